@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.21)
+project(Yonder VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(YONDER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+option(YONDER_TESTS "Build the tests, which need cmocka" OFF)
+
+add_compile_options(-Wall -Wextra)
+add_compile_definitions(_GNU_SOURCE)
+if(YONDER_SANITIZE)
+  add_compile_options(-fsanitize=${YONDER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${YONDER_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# The build tree has the layout of an installed one, so bin/yonder finds its parts in both.
+foreach(folder src examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(YONDER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
