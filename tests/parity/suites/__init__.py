@@ -1,0 +1,18 @@
+"""Every suite, roughly the cheapest first."""
+
+from . import (
+    clblast,
+    clinfo,
+    clpeak,
+    darktable,
+    ffmpeg,
+    hashcat,
+    opencv,
+    openmm,
+    piglit,
+    pyfai,
+    pyopencl,
+)
+
+MODULES = (clinfo, clpeak, ffmpeg, opencv, pyfai, openmm, hashcat, clblast, darktable, piglit, pyopencl)
+SUITES = {module.SUITE.name: module.SUITE for module in MODULES}
