@@ -1,0 +1,21 @@
+/* What opencl-cost can measure. */
+#ifndef BENCH_CASES_H
+#define BENCH_CASES_H
+
+#include "rig.h"
+
+/* The seed of a case's first sample, which is discarded. */
+enum { WARM_UP_SEED = 1 << 20 };
+
+struct bench_case {
+    const char *name, *unit;
+    /* Takes one measurement and verifies its data. */
+    double (*sample)(const struct rig *rig, cl_uint seed);
+    /* The size of the rig's buffer; 0 for a case that sets OpenCL up itself. */
+    size_t bytes;
+};
+
+extern const struct bench_case bench_cases[];
+extern const size_t bench_case_count;
+
+#endif

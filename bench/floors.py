@@ -1,0 +1,59 @@
+"""The speed and footprint that Yonder must keep, relative to the other columns of the same run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hosts import Figures
+
+Results = dict[str, Figures]
+
+
+@dataclass(frozen=True)
+class Floor:
+    """One figure of a Yonder column, held to a limit."""
+
+    column: str
+    figure: str
+    is_maximum: bool
+    limit: float
+    origin: str
+
+    def holds(self, value: float) -> bool:
+        return value <= self.limit if self.is_maximum else value >= self.limit
+
+
+def _relative(results: Results) -> Iterator[Floor]:
+    # figure, is a maximum, factor, the column and the figure that it multiplies
+    rules = [
+        *((figure, True, 1.0, "peer", figure) for figure in ("roundtrip", "read4")),
+        *((figure, True, 1.5, "bare", "roundtrip") for figure in ("roundtrip", "read4")),
+        *((figure, False, 3.0, "peer", figure) for figure in ("launches", "churn")),
+        *((figure, False, 1 / 3, "native", figure) for figure in ("launches", "churn")),
+        ("startup", True, 1.25, "native", "startup"),
+    ]
+    for figure, is_maximum, factor, other, other_figure in rules:
+        if base := results.get(other, {}).get(other_figure):
+            yield Floor("encrypted", figure, is_maximum, factor * base, f"{factor:.3g}x {other}")
+
+
+def _bulk(results: Results) -> Iterator[Floor]:
+    stream = results.get("bare", {}).get("stream")
+    for figure in ("write", "read", "map"):
+        if peer := results.get("peer", {}).get(figure):
+            yield Floor("plain", figure, False, 2 * peer, "2x peer")
+            if stream:
+                yield Floor("encrypted", figure, False, min(peer, 0.9 * stream), "peer, or 0.9x bare")
+
+
+def _footprint() -> Iterator[Floor]:
+    for column in ("encrypted", "plain"):
+        for side in ("client", "server"):
+            yield Floor(column, f"{side} idle", True, 1, "% of a core")
+            yield Floor(column, f"{side} memory", True, 64, "MiB")
+
+
+def judge(results: Results) -> Iterator[tuple[Floor, float]]:
+    """Each floor whose figures were all measured, with Yonder's value."""
+    for floor in (*_relative(results), *_bulk(results), *_footprint()):
+        if (value := results.get(floor.column, {}).get(floor.figure)) is not None:
+            yield floor, value

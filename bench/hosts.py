@@ -1,0 +1,91 @@
+"""Running programs on the two hosts of scripts/two-hosts."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parent.parent / "scripts"
+SECOND_HOST = "10.77.0.2"
+START_SECONDS = 30
+
+Environment = dict[str, str]
+Figures = dict[str, float]
+
+
+class BenchError(Exception):
+    """A measurement could not be taken."""
+
+
+def enter() -> None:
+    """Restart this script on the first host, unless it is there already."""
+    if os.environ.get("TWO_HOSTS") != "ready":
+        launcher = str(SCRIPTS / "two-hosts")
+        os.execv(launcher, [launcher, sys.executable, *sys.argv])
+
+
+def link_bytes() -> int:
+    """Bytes that have crossed between the hosts, both ways."""
+    counters = Path("/sys/class/net/eth0/statistics")
+    return sum(int((counters / name).read_text()) for name in ("rx_bytes", "tx_bytes"))
+
+
+def _is_listening(port: int) -> bool:
+    query = ["ss", "--net", "second", "-Hltn", f"sport = :{port}"]
+    return bool(subprocess.run(query, capture_output=True, check=True).stdout)
+
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    process.terminate()
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+@contextmanager
+def server(command: list[str], port: int, env: Environment) -> Iterator[int]:
+    """Run a server on the second host. Yields its process id once it listens."""
+    remote = [str(SCRIPTS / "on-second-host"), *command]
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            remote, env=os.environ | env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, text=True
+        ) as process,
+    ):
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _is_listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise BenchError(f"{command[0]} did not start: {log.read().strip()}")
+                time.sleep(0.02)
+            yield process.pid
+        finally:
+            _stop(process)
+
+
+@contextmanager
+def client(command: list[str], env: Environment) -> Iterator[subprocess.Popen[str]]:
+    """Run a program on the first host. It must end by itself, and with success."""
+    # The input is a silent pipe, because PoCL-Remote's client hangs on /dev/null.
+    with subprocess.Popen(
+        command, env=os.environ | env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+            if process.wait() != 0:
+                raise BenchError(f"{' '.join(command)} ended with status {process.returncode}")
+        finally:
+            _stop(process)
+
+
+def figures_from(command: list[str], env: Environment) -> Figures:
+    """Run a program that prints lines of `name value unit`."""
+    with client(command, env) as process:
+        lines = list(process.stdout or [])
+    return {name: float(value) for name, value, _unit in map(str.split, lines)}

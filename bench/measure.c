@@ -1,0 +1,68 @@
+#include "measure.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { HANG_SECONDS = 120 };
+
+void die(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    _exit(EXIT_FAILURE); /* a broken driver may hang in its exit handlers */
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double median(double *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, ascending);
+    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+void report(const char *name, double value, const char *unit)
+{
+    printf("%s %.1f %s\n", name, value, unit);
+    fflush(stdout);
+}
+
+double measure_in_child(double (*function)(const void *), const void *argument)
+{
+    int result[2], status;
+    double value;
+    REQUIRE(pipe(result) == 0, "cannot make a pipe");
+    const pid_t child = fork();
+    REQUIRE(child >= 0, "cannot fork");
+    if (child == 0) {
+        alarm(HANG_SECONDS);
+        value = function(argument);
+        _exit(write(result[1], &value, sizeof value) != sizeof value);
+    }
+    close(result[1]);
+    REQUIRE(waitpid(child, &status, 0) == child, "cannot wait for a measurement");
+    if (WIFSIGNALED(status)) die("a measurement was ended by a signal: %s", strsignal(WTERMSIG(status)));
+    REQUIRE(status == 0 && read(result[0], &value, sizeof value) == sizeof value, "a measurement failed");
+    close(result[0]);
+    return value;
+}

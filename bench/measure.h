@@ -1,0 +1,23 @@
+/* Clocks, medians and failure, for the benchmark programs. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <stddef.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+#define REQUIRE(condition, why) ((condition) ? (void)0 : die("%s:%d: %s", __FILE__, __LINE__, why))
+
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+double seconds_now(void);
+
+/* Sorts the samples. */
+double median(double *samples, size_t count);
+
+/* Prints the line "name value unit", which bench/run reads. */
+void report(const char *name, double value, const char *unit);
+
+/* Calls function(argument) in a child process, and dies if that fails or hangs. */
+double measure_in_child(double (*function)(const void *), const void *argument);
+
+#endif

@@ -1,0 +1,101 @@
+#include "rig.h"
+
+#include "measure.h"
+#include "pattern.h"
+
+#include <stdlib.h>
+
+static const char kernel_source[] =
+    "\n#define I get_global_id(0)\n"
+    "kernel void nop(void) {}\n"
+    "kernel void add(global uint *b, uint n) { b[I] += n; }\n"
+    "kernel void slow(global uint *b, uint n) { uint x = 1; while (n--) x = scramble(x); *b = x; }\n"
+    "kernel void fill(global uint *b, uint seed) { b[I] = pattern(I, seed); }\n"
+    "kernel void sum(global uint *b, global const uint *in) { b[I] += in[I]; }\n"
+    "kernel void count_wrong(global const uint *b, uint seed, global uint *wrong)\n"
+    "{ if (b[I] != pattern(I, seed)) atomic_inc(wrong); }\n";
+
+void require_success(cl_int error, const char *what)
+{
+    if (error != CL_SUCCESS) die("OpenCL error %d from %s", error, what);
+}
+
+static cl_kernel new_kernel(cl_program program, const char *name)
+{
+    cl_int error;
+    cl_kernel kernel = clCreateKernel(program, name, &error);
+    require_success(error, "clCreateKernel");
+    return kernel;
+}
+
+static void build_kernels(struct rig *rig)
+{
+    const char *sources[] = {pattern_source, kernel_source};
+    cl_int error;
+    cl_program program = clCreateProgramWithSource(rig->context, COUNT(sources), sources, NULL, &error);
+    require_success(error, "clCreateProgramWithSource");
+    CL(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    rig->nop = new_kernel(program, "nop");
+    rig->add = new_kernel(program, "add");
+    rig->slow = new_kernel(program, "slow");
+    rig->fill = new_kernel(program, "fill");
+    rig->sum = new_kernel(program, "sum");
+    rig->count_wrong = new_kernel(program, "count_wrong");
+}
+
+void rig_open(struct rig *rig, size_t bytes)
+{
+    cl_platform_id platform;
+    cl_device_id device;
+    cl_int error;
+    CL(clGetPlatformIDs(1, &platform, NULL));
+    CL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    rig->context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
+    require_success(error, "clCreateContext");
+    rig->queue = clCreateCommandQueue(rig->context, device, 0, &error);
+    require_success(error, "clCreateCommandQueue");
+    build_kernels(rig);
+    rig->bytes = bytes;
+    rig->words = bytes / sizeof(cl_uint);
+    rig->buffer = rig_new_buffer(rig, bytes);
+    rig->host = calloc(rig->words, sizeof(cl_uint));
+    REQUIRE(rig->host, "out of memory");
+}
+
+cl_mem rig_new_buffer(const struct rig *rig, size_t bytes)
+{
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(rig->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+    require_success(error, "clCreateBuffer");
+    return buffer;
+}
+
+cl_kernel rig_bind(const struct rig *rig, cl_kernel kernel, cl_uint value)
+{
+    CL(clSetKernelArg(kernel, 0, sizeof(cl_mem), &rig->buffer));
+    CL(clSetKernelArg(kernel, 1, sizeof value, &value));
+    return kernel;
+}
+
+void rig_launch(const struct rig *rig, cl_kernel kernel, size_t items)
+{
+    CL(clEnqueueNDRangeKernel(rig->queue, kernel, 1, NULL, &items, NULL, 0, NULL, NULL));
+}
+
+void rig_finish(const struct rig *rig)
+{
+    CL(clFinish(rig->queue));
+}
+
+void rig_upload(const struct rig *rig)
+{
+    CL(clEnqueueWriteBuffer(rig->queue, rig->buffer, CL_TRUE, 0, rig->bytes, rig->host, 0, NULL, NULL));
+    /* A blocking write may return before the data has arrived; a kernel that uses it may not. */
+    rig_launch(rig, rig_bind(rig, rig->add, 0), 1);
+    rig_finish(rig);
+}
+
+void rig_download(const struct rig *rig)
+{
+    CL(clEnqueueReadBuffer(rig->queue, rig->buffer, CL_TRUE, 0, rig->bytes, rig->host, 0, NULL, NULL));
+}

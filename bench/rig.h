@@ -1,0 +1,36 @@
+/* The OpenCL objects that a measurement uses. Every function dies on an error. */
+#ifndef BENCH_RIG_H
+#define BENCH_RIG_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#define CL(call) require_success(call, #call)
+
+struct rig {
+    cl_context context;
+    cl_command_queue queue;
+    cl_kernel nop, add, slow, fill, sum, count_wrong;
+    cl_mem buffer;
+    cl_uint *host; /* as large as buffer */
+    size_t bytes, words;
+};
+
+void require_success(cl_int error, const char *what);
+
+/* Takes the first device of the first platform. */
+void rig_open(struct rig *rig, size_t bytes);
+
+cl_mem rig_new_buffer(const struct rig *rig, size_t bytes);
+
+/* Sets the arguments (the rig's buffer, value), and returns the kernel. */
+cl_kernel rig_bind(const struct rig *rig, cl_kernel kernel, cl_uint value);
+
+void rig_launch(const struct rig *rig, cl_kernel kernel, size_t items);
+void rig_finish(const struct rig *rig);
+
+/* Both copy the whole buffer, and return once the data has arrived. */
+void rig_upload(const struct rig *rig);
+void rig_download(const struct rig *rig);
+
+#endif
