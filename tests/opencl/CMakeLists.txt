@@ -1,0 +1,34 @@
+# Plain OpenCL programs that know nothing of Yonder. The system tests run them on each server and driver.
+
+add_library(opencl_fixture OBJECT fixture.c helpers.c)
+target_link_libraries(opencl_fixture PUBLIC PkgConfig::CMOCKA OpenCL::OpenCL Threads::Threads)
+
+file(GLOB topics CONFIGURE_DEPENDS test_*.c)
+foreach(source ${topics})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(opencl_${name} ${source})
+  set_target_properties(opencl_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(opencl_${name} PRIVATE opencl_fixture)
+endforeach()
+
+set(module ${CMAKE_CURRENT_BINARY_DIR}/answer.spv)
+target_compile_definitions(opencl_test_il PRIVATE ANSWER_MODULE="${module}")
+find_program(SPIRV_AS spirv-as)
+if(SPIRV_AS)
+  add_custom_command(OUTPUT ${module} DEPENDS answer.spvasm
+    COMMAND ${SPIRV_AS} --target-env spv1.0 ${CMAKE_CURRENT_SOURCE_DIR}/answer.spvasm -o ${module})
+  target_sources(opencl_test_il PRIVATE ${module})
+endif()
+
+add_executable(random_program random_program.c)
+target_link_libraries(random_program PRIVATE OpenCL::OpenCL)
+
+# Without sanitizers, so that it loads into any process.
+add_library(discrete_memory MODULE discrete_memory.c)
+target_include_directories(discrete_memory PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_compile_options(discrete_memory PRIVATE -fno-sanitize=all)
+target_link_options(discrete_memory PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
+target_link_libraries(discrete_memory PRIVATE Threads::Threads)
+
+add_executable(discrete_memory_check discrete_memory_check.c)
+target_link_libraries(discrete_memory_check PRIVATE opencl_fixture)
