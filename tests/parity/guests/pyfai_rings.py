@@ -21,7 +21,7 @@ def main() -> None:
     assert result.method.impl_lower == "opencl", f"fell back to {result.method}"
     assert "OCL" in result.compute_engine, f"fell back to {result.compute_engine}"
     expected = integrator.integrate1d(image, BINS, method=("no", sys.argv[1], "cython"))
-    np.testing.assert_allclose(result.intensity, expected.intensity, rtol=1e-2)
+    np.testing.assert_allclose(result.intensity, expected.intensity, rtol=1e-4)
     print(json.dumps({"intensity": result.intensity.tolist(), "engine": result.compute_engine}))
 
 

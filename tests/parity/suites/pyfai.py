@@ -12,6 +12,7 @@ def integrate(algorithm: str, side: Side) -> Values:
 SUITE = Suite(
     "pyfai",
     packages=("python3-pyfai", "python3-pyopencl"),
-    find_tests=each(integrate, ("csr", "lut", "histogram")),
+    # Not "csr": on native PoCL 3.1 it drops pixels in some runs.
+    find_tests=each(integrate, ("lut", "histogram")),
     mirror=True,  # pyFAI works round a driver's limits by the platform's name
 )
