@@ -15,6 +15,8 @@ from ..suite import GUESTS, Suite, Test
 EXAMPLES = Path("/usr/share/doc/python-pyopencl-doc/examples")
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", "pyopencl_names"]
 ENV = {"PYOPENCL_TEST": "0:0", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(GUESTS)}
+# Start-up is most of a short test: keep the compiled test files, and start no BLAS threads.
+FAST_START = {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def run(name: str, side: Side) -> Values:
@@ -22,7 +24,7 @@ def run(name: str, side: Side) -> Values:
     folder = side.work / "examples"
     if not folder.exists():
         shutil.copytree(EXAMPLES, folder)
-    result = side.run([*PYTEST, "-rsx", name], ENV, cwd=folder, needs_kernels=False)
+    result = side.run([*PYTEST, "-rsx", name], ENV | FAST_START, cwd=folder, needs_kernels=False)
     verdicts = re.findall(r"^1 (x?passed|skipped|xfailed)\b", result.out, re.MULTILINE)
     require(verdicts, "no verdict")
     if not verdicts[-1].endswith("passed"):
