@@ -66,7 +66,7 @@ def matching(names: list[str], globs: list[str]) -> list[str]:
 
 
 def make_options(args: argparse.Namespace, results: Path) -> Options:
-    yonder = shutil.which(args.yonder or (BUILT if BUILT.exists() else "yonder"))
+    yonder = shutil.which(str(args.yonder or (BUILT if BUILT.exists() else "yonder")))
     remote = args.only != "native"
     if remote and not yonder:
         raise SystemExit("parity: cannot find the yonder command; name it with --yonder")

@@ -10,7 +10,7 @@ TOLERANCE = 1e-4
 def close(native: list[float], remote: list[float]) -> bool:
     if len(native) != len(remote):
         return False
-    limit = TOLERANCE * max(map(abs, native), default=0.0)
+    limit = TOLERANCE * max((abs(value) for value in native), default=0.0)
     return all(abs(a - b) <= limit for a, b in zip(native, remote, strict=True))
 
 

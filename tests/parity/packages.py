@@ -3,6 +3,9 @@
 import os
 import subprocess
 from collections.abc import Iterable
+from pathlib import Path
+
+INSTALLER = Path(__file__).resolve().parents[2] / "scripts/install-dependencies"
 
 
 def installed(package: str) -> bool:
@@ -11,6 +14,8 @@ def installed(package: str) -> bool:
 
 
 def ensure(packages: Iterable[str], install: bool) -> None:
+    if install:
+        subprocess.run([INSTALLER, "driver"], check=True)
     missing = sorted(package for package in set(packages) if not installed(package))
     if not missing:
         return
