@@ -2,6 +2,7 @@
 #include "fixture.h"
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { MAX_TESTS = 128, MAX_OBJECTS = 16384, DEFAULT_TIMEOUT_S = 120 };
@@ -21,6 +22,7 @@ static struct kept {
 static size_t kept_count;
 
 static int wrong_error_codes;
+static struct sigaction original_crash_action;
 
 void register_test(const char *name, void (*body)(void))
 {
@@ -153,6 +155,8 @@ static int device_version(void)
 
 static void run_test_body(void **state)
 {
+    /* cmocka would jump out of a crash, hiding a sanitizer's report and leaving the driver's locks held. */
+    sigaction(SIGSEGV, &original_crash_action, NULL);
     const char *timeout = getenv("TEST_TIMEOUT");
     alarm(timeout ? (unsigned)strtoul(timeout, NULL, 10) : DEFAULT_TIMEOUT_S);
     cl = (struct fixture){0};
@@ -197,5 +201,6 @@ int main(int argc, char **argv)
         print_error("no test matches\n");
         return EXIT_FAILURE;
     }
+    sigaction(SIGSEGV, NULL, &original_crash_action);
     return _cmocka_run_group_tests(argv[0], selected, count, NULL, NULL) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -205,10 +205,16 @@ static struct view any_view(void)
     return views[choice / VIEWS][choice % VIEWS];
 }
 
-static struct view view_apart_from(struct view other)
+/* PoCL 3.1 crashes when an image copy or a rectangle copy is given a sub-buffer. */
+static struct view any_whole_buffer(void)
 {
-    struct view view = any_view();
-    while (overlap(view, other)) view = any_view();
+    return views[below(BUFFERS)][0];
+}
+
+static struct view view_apart_from(struct view other, struct view (*choose)(void))
+{
+    struct view view = choose();
+    while (overlap(view, other)) view = choose();
     return view;
 }
 
@@ -329,7 +335,7 @@ static void relay_through_host(void)
 static void copy_buffer(void)
 {
     struct view from = any_view();
-    struct view to = view_apart_from(from);
+    struct view to = view_apart_from(from, any_view);
     struct range range = any_range(smaller(from.words, to.words));
     size_t at = below(to.words - range.words + 1);
     struct command *command = plan(from, to);
@@ -369,8 +375,8 @@ static void write_rectangle(void)
 
 static void copy_rectangle(void)
 {
-    struct view from = any_view();
-    struct view to = view_apart_from(from);
+    struct view from = any_whole_buffer();
+    struct view to = view_apart_from(from, any_whole_buffer);
     struct rectangle r = buffer_rectangle(smaller(from.words, to.words));
     struct command *command = plan(from, to);
     OK(clEnqueueCopyBufferRect(command->queue, from.mem, to.mem, ORIGIN, BYTE_ORIGIN(r), BYTE_REGION(r), 0, 0,
@@ -387,7 +393,7 @@ static void launch(struct command *command, cl_kernel kernel, size_t items)
 static void run_blend(void)
 {
     struct view from = any_view();
-    struct view to = view_apart_from(from);
+    struct view to = view_apart_from(from, any_view);
     size_t items = GROUP * (1 + below(8));
     size_t stride = 1 + below(smaller(from.words, to.words) / items);
     size_t at = below(to.words - (items - 1) * stride);
@@ -453,7 +459,7 @@ static void write_image(void)
 
 static void copy_to_image(void)
 {
-    struct view view = any_view();
+    struct view view = any_whole_buffer();
     struct rectangle r = any_rectangle(IMAGE_WORDS, IMAGE_SIDE);
     struct command *command = plan(view, image);
     OK(clEnqueueCopyBufferToImage(command->queue, view.mem, image.mem, 0, PIXEL_ORIGIN(r), PIXEL_REGION(r),
@@ -463,7 +469,7 @@ static void copy_to_image(void)
 
 static void copy_from_image(void)
 {
-    struct view view = any_view();
+    struct view view = any_whole_buffer();
     struct rectangle r = any_rectangle(IMAGE_WORDS, IMAGE_SIDE);
     struct command *command = plan(image, view);
     OK(clEnqueueCopyImageToBuffer(command->queue, image.mem, view.mem, PIXEL_ORIGIN(r), PIXEL_REGION(r), 0,

@@ -282,6 +282,15 @@ TEST(copies_to_and_from_buffers_are_tightly_packed)
     for_each_shape(copy_through_buffer);
 }
 
+TEST(pixels_are_copied_to_a_sub_buffer)
+{
+    struct image image = new_image((struct shape){CL_MEM_OBJECT_IMAGE2D, {4, 4, 1}}, rgba8);
+    size_t origin = sub_buffer_alignment();
+    cl_mem part = sub_buffer(new_buffer(origin + KIB), 0, origin, volume(image.shape.extent) * RGBA8_BYTES);
+    OK(clEnqueueCopyImageToBuffer(cl.queue, image.mem, part, ORIGIN, image.shape.extent, 0, NO_EVENTS));
+    assert_contents(part, image.model);
+}
+
 static struct image image_on_host(const struct image *like, cl_mem_flags flags, struct host_pixels host)
 {
     struct image image = *like;

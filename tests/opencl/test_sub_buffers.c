@@ -35,6 +35,18 @@ TEST(two_queues_write_disjoint_parts_at_once)
     assert_int_equal(words[origin / sizeof *words], 2);
 }
 
+TEST(a_rectangle_is_copied_between_parts)
+{
+    size_t origin = sub_buffer_alignment();
+    uint8_t *model = host_noise(2 * origin);
+    cl_mem parent = buffer_with(model, 2 * origin);
+    OK(clEnqueueCopyBufferRect(cl.queue, sub_buffer(buffer_with(model, 2 * origin), 0, 0, 8),
+                               sub_buffer(parent, 0, origin, 8), ORIGIN, ORIGIN, XYZ(4, 2, 1), 0, 0, 0, 0,
+                               NO_EVENTS));
+    memcpy(model + origin, model, 8);
+    assert_contents(parent, model);
+}
+
 TEST(a_part_inherits_flags_and_host_pointer)
 {
     size_t origin = sub_buffer_alignment();

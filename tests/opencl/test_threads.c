@@ -27,7 +27,7 @@ static void run_threads(bool (*round)(struct job *job), bool share_queue)
     struct job jobs[THREADS];
     cl_program program = built(advance_source, NULL);
     for (size_t i = 0; i < THREADS; i++) {
-        size_t size = i % 2 ? SMALL : LARGE;
+        size_t size = i % 2 ? SMALL : 300 * KIB; /* Intel's driver is slow at large odd sizes */
         jobs[i] = (struct job){.queue = share_queue ? cl.queue : new_queue(0),
                                .program = program,
                                .size = size,
