@@ -1,0 +1,31 @@
+/* Monotonic time, in nanoseconds. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+#define NEVER INT64_MAX
+
+static inline int64_t clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline struct timespec clock_timespec(int64_t time)
+{
+    return (struct timespec){time / SECOND, time % SECOND};
+}
+
+/* A deadline as poll and epoll_wait take it. */
+static inline int clock_ms_until(int64_t deadline)
+{
+    if (deadline == NEVER) return -1;
+    int64_t left = (deadline - clock_now() + MILLISECOND - 1) / MILLISECOND;
+    return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+}

@@ -1,0 +1,16 @@
+/* What this process has done so far. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum counter { ROUND_TRIPS, COMMANDS, KERNELS, BYTES_SENT, BYTES_RECEIVED, COUNTERS };
+
+extern _Atomic uint64_t counters[COUNTERS];
+
+static inline void counter_add(enum counter counter, uint64_t amount)
+{
+    atomic_fetch_add_explicit(&counters[counter], amount, memory_order_relaxed);
+}
+
+void counters_log(void);

@@ -1,0 +1,69 @@
+#include "base/log.h"
+
+#include "base/settings.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *const log_level_names[] = {"off", "error", "warning", "info", "debug", "verbose"};
+
+bool write_all(int fd, const void *data, size_t size)
+{
+    sigset_t pipe_signal, before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    for (const char *next = data; size > 0;) {
+        ssize_t written = write(fd, next, size);
+        if (written > 0) {
+            next += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            if (errno == EPIPE) sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+            break;
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return size == 0;
+}
+
+void log_make_printable(char *text)
+{
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        if (c1_control) at[1] = '?';
+        if (c1_control || *at < ' ' || *at == 0x7f) *at = '?';
+    }
+}
+
+void log_at(enum log_level level, const char *format, ...)
+{
+    if (level > settings()->log_level) return;
+    int saved_errno = errno;
+    char line[2048];
+    int prefix = snprintf(line, sizeof line, "yonder: %s: ", log_level_names[level]);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
+    va_end(arguments);
+    log_make_printable(line);
+    size_t length = strlen(line);
+    line[length] = '\n';
+    write_all(STDERR_FILENO, line, length + 1);
+    errno = saved_errno;
+}
+
+void problem_set(struct problem *problem, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->text, sizeof problem->text, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,33 @@
+/* One-line messages on standard error, and the reasons that functions give for failing. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum log_level { LOG_OFF, LOG_ERROR, LOG_WARNING, LOG_INFO, LOG_DEBUG, LOG_VERBOSE };
+
+extern const char *const log_level_names[LOG_VERBOSE + 1];
+
+void log_at(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)
+#define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
+#define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
+#define log_debug(...) log_at(LOG_DEBUG, __VA_ARGS__)
+
+/* Replaces control characters, so that a name from a user or a peer cannot forge a line or drive a terminal.
+ */
+void log_make_printable(char *text);
+
+/* Why something failed: the cause and, where there is one, the remedy. */
+struct problem {
+    char text[768];
+};
+
+void problem_set(struct problem *problem, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* For `return FAIL(problem, ...)`. */
+#define FAIL(...) (problem_set(__VA_ARGS__), false)
+
+/* Writes all of `data`, and raises no SIGPIPE. */
+bool write_all(int fd, const void *data, size_t size);

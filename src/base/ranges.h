@@ -1,0 +1,41 @@
+/* Sets of byte ranges. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The bytes from `start` up to, but without, `end`. */
+struct range {
+    size_t start, end;
+};
+
+/* Sorted, and no two of them touch. */
+struct ranges {
+    struct range *items;
+    size_t count, capacity;
+};
+
+static inline bool range_empty(struct range range)
+{
+    return range.start >= range.end;
+}
+
+static inline struct range range_common(struct range a, struct range b)
+{
+    return (struct range){a.start > b.start ? a.start : b.start, a.end < b.end ? a.end : b.end};
+}
+
+static inline bool range_overlaps(struct range a, struct range b)
+{
+    return !range_empty(range_common(a, b));
+}
+
+/* These return false, and change nothing, when memory has run out. */
+bool ranges_add(struct ranges *set, struct range range);
+bool ranges_remove(struct ranges *set, struct range range);
+
+/* The first part of `within` that the set has, or lacks. Empty if there is none. */
+struct range ranges_first_inside(const struct ranges *set, struct range within);
+struct range ranges_first_outside(const struct ranges *set, struct range within);
+
+void ranges_free(struct ranges *set);

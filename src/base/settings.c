@@ -1,0 +1,149 @@
+#include "base/settings.h"
+
+#include "base/bytes.h"
+#include "base/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct settings current = {.log_level = LOG_WARNING, .timeout = 30 * SECOND};
+
+static int find_word(const char *word, size_t length, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strlen(words[i]) == length && strncasecmp(word, words[i], length) == 0) return (int)i;
+    return -1;
+}
+
+static bool parse_switch(const char *text, bool *value)
+{
+    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+    int found = find_word(text, strlen(text), words, COUNT(words));
+    if (found >= 0) *value = found % 2;
+    return found >= 0;
+}
+
+static bool parse_plain_data(const char *text)
+{
+    return parse_switch(text, &current.plain_data);
+}
+
+static bool parse_mirror(const char *text)
+{
+    return parse_switch(text, &current.mirror);
+}
+
+static bool parse_log(const char *text)
+{
+    int found = find_word(text, strlen(text), log_level_names, COUNT(log_level_names));
+    if (found >= 0) current.log_level = (enum log_level)found;
+    return found >= 0;
+}
+
+static bool parse_transport(const char *text)
+{
+    static const char *const words[] = {"auto", "tcp"};
+    return find_word(text, strlen(text), words, COUNT(words)) >= 0;
+}
+
+/* Not strtod, whose decimal point follows the program's locale. */
+static bool parse_timeout(const char *text)
+{
+    int64_t time = 0;
+    for (; *text >= '0' && *text <= '9' && time <= 1000000 * SECOND; text++)
+        time = time * 10 + (*text - '0') * SECOND;
+    if (*text == '.')
+        for (int64_t unit = SECOND / 10; *++text >= '0' && *text <= '9'; unit /= 10)
+            time += (*text - '0') * unit;
+    if (*text || time < SECOND / 10 || time > 1000000 * SECOND) return false;
+    current.timeout = time;
+    return true;
+}
+
+static bool parse_disable(const char *text)
+{
+    static const char *const words[] = {"batch", "spin", "inline", "map", "direct"};
+    while (*(text += strspn(text, ", "))) {
+        size_t length = strcspn(text, ", ");
+        int found = find_word(text, length, words, COUNT(words));
+        if (found < 0) return false;
+        current.disabled |= 1U << found;
+        text += length;
+    }
+    return true;
+}
+
+static const struct {
+    const char *name;
+    bool (*parse)(const char *text);
+    const char *expected;
+} table[] = {
+    {"YONDER_LOG", parse_log, "off, error, warning, info, debug or verbose"},
+    {"YONDER_TRANSPORT", parse_transport, "auto or tcp, the transports of this version"},
+    {"YONDER_PLAIN_DATA", parse_plain_data, "0 or 1"},
+    {"YONDER_MIRROR", parse_mirror, "0 or 1"},
+    {"YONDER_TIMEOUT", parse_timeout, "a number of seconds from 0.1 to 1000000"},
+    {"YONDER_DISABLE", parse_disable, "a list of batch, spin, inline, map and direct"},
+};
+
+static void read_environment(void)
+{
+    for (size_t i = 0; i < COUNT(table); i++) {
+        const char *text = setting_text(table[i].name);
+        if (text && !table[i].parse(text))
+            problem_set(&current.problem, "%s is '%s'; set it to %s", table[i].name, text, table[i].expected);
+    }
+}
+
+const struct settings *settings(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return &current;
+}
+
+const char *setting_text(const char *name)
+{
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static char *xdg_path(const char *variable, const char *under_home, const char *name)
+{
+    char *path = NULL, storage[4096];
+    const char *base = setting_text(variable), *home = setting_text("HOME");
+    if (base && *base == '/') return asprintf(&path, "%s/yonder/%s", base, name) < 0 ? NULL : path;
+    struct passwd entry, *user = NULL;
+    if (!home && getpwuid_r(geteuid(), &entry, storage, sizeof storage, &user) == 0 && user)
+        home = user->pw_dir;
+    return !home || asprintf(&path, "%s/%s/yonder/%s", home, under_home, name) < 0 ? NULL : path;
+}
+
+char *config_path(const char *name)
+{
+    return xdg_path("XDG_CONFIG_HOME", ".config", name);
+}
+
+char *cache_path(const char *name)
+{
+    return xdg_path("XDG_CACHE_HOME", ".cache", name);
+}
+
+bool make_parent_folders(const char *path)
+{
+    char *partial = strdup(path);
+    bool made = partial != NULL;
+    for (char *slash = partial; made && *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        made = mkdir(partial, 0700) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    free(partial);
+    return made;
+}

@@ -1,0 +1,40 @@
+/* The YONDER_ environment variables, read once, and the default paths. */
+#pragma once
+
+#include "base/log.h"
+
+#include <stdint.h>
+
+/* What YONDER_DISABLE can switch off. */
+enum shortcut {
+    SHORTCUT_BATCH = 1 << 0,  /* collecting commands before they are sent */
+    SHORTCUT_SPIN = 1 << 1,   /* polling briefly before sleeping */
+    SHORTCUT_INLINE = 1 << 2, /* small transfers inside the batch */
+    SHORTCUT_MAP = 1 << 3,    /* transfers straight into a driver's mapped memory */
+    SHORTCUT_DIRECT = 1 << 4, /* transfers from node to node */
+};
+
+struct settings {
+    enum log_level log_level;
+    int64_t timeout;
+    bool plain_data, mirror;
+    unsigned disabled;
+    struct problem problem; /* the last bad value, in whose place the default applies; or empty */
+};
+
+const struct settings *settings(void);
+
+static inline bool shortcut_enabled(enum shortcut shortcut)
+{
+    return !(settings()->disabled & shortcut);
+}
+
+/* A variable's value, or NULL where it is unset or empty. */
+const char *setting_text(const char *name);
+
+/* Paths on the heap, under Yonder's XDG folders. NULL where the user has no home. */
+char *config_path(const char *name);
+char *cache_path(const char *name);
+
+/* Makes the folders that lead to `path`, for their owner only. */
+bool make_parent_folders(const char *path);
