@@ -1,0 +1,253 @@
+#include "net/bulk.h"
+
+#include "base/containers.h"
+#include "base/settings.h"
+#include "net/link.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/param.h>
+
+enum {
+    LARGEST_FRAME = 4 << 20, /* then other transfers get a turn */
+    SHORT_ROW = 16 << 10,    /* not worth a system call of its own */
+    HEADER_SIZE = 2 * sizeof(uint64_t),
+};
+
+#define BULK_SPIN (100 * MICROSECOND)
+
+static void post(struct link *link, struct lane *lane, struct piece *piece)
+{
+    piece->progress = 0;
+    DL_APPEND(lane->pieces, piece);
+    if (!link->bulk.moving) DL_APPEND2(link->loop->moving, link, prev_moving, next_moving);
+    link->bulk.moving = true;
+    link->loop->posts++;
+    sleeper_wake(&link->loop->mover);
+}
+
+void bulk_send(struct link *link, struct piece *piece)
+{
+    post(link, &link->bulk.out, piece);
+}
+
+void bulk_receive(struct link *link, struct piece *piece)
+{
+    post(link, &link->bulk.in, piece);
+}
+
+void bulk_attach(struct link *link, struct stream *stream)
+{
+    link->bulk.stream = stream;
+    link->loop->posts++;
+    sleeper_wake(&link->loop->mover);
+}
+
+void bulk_free(struct bulk *bulk)
+{
+    stream_close(bulk->stream);
+    free(bulk->bounce);
+}
+
+static void finish(struct link *link, struct lane *lane, struct piece *piece, bool moved)
+{
+    DL_DELETE(lane->pieces, piece);
+    piece->done(piece, moved);
+    loop_notify(link->loop);
+}
+
+static void stop_moving(struct link *link)
+{
+    DL_DELETE2(link->loop->moving, link, prev_moving, next_moving);
+    link->bulk.moving = false;
+}
+
+void bulk_drop(struct link *link)
+{
+    struct bulk *bulk = &link->bulk;
+    while (bulk->out.pieces || bulk->in.pieces) {
+        struct lane *lane = bulk->out.pieces ? &bulk->out : &bulk->in;
+        finish(link, lane, lane->pieces, false);
+    }
+    stop_moving(link);
+}
+
+void bulk_drop_failed(struct loop *loop)
+{
+    struct link *link, *following;
+    DL_FOREACH_SAFE2 (loop->moving, link, following, next_moving) {
+        if (!link_failed(link)) continue;
+        bulk_drop(link);
+        loop->reaping = true;
+        loop->heartbeat_due = 0;
+        loop_wake_all(loop);
+    }
+}
+
+static struct piece *find(struct piece *from, uint64_t id)
+{
+    while (from && from->id != id) from = from->next;
+    return from;
+}
+
+/* ---- Moving bytes, without the lock ---- */
+
+static size_t read_some(struct stream *stream, void *to, size_t size)
+{
+    stream->may_receive = true;
+    return stream_read(stream, to, size);
+}
+
+/* Moves what the stream takes or gives at once of the piece's next `limit` bytes. */
+static size_t move_bytes(struct bulk *bulk, const struct piece *piece, size_t limit, bool sending)
+{
+    size_t run, at = piece->progress;
+    uint8_t *row = region_at(&piece->region, at, &run);
+    bool gather = run < limit && run < SHORT_ROW && (bulk->bounce || (bulk->bounce = malloc(STREAM_PIECE)));
+    size_t size = MIN(limit, gather ? STREAM_PIECE : run);
+    if (sending) {
+        if (gather) region_pack(&piece->region, (struct range){at, at + size}, bulk->bounce);
+        return stream_write(bulk->stream, gather ? bulk->bounce : row, size);
+    }
+    size = read_some(bulk->stream, gather ? bulk->bounce : row, size);
+    if (gather) region_unpack(&piece->region, (struct range){at, at + size}, bulk->bounce);
+    return size;
+}
+
+static size_t move_frame(struct link *link, struct lane *lane, struct piece *piece)
+{
+    struct bulk *bulk = &link->bulk;
+    bool sending = lane == &bulk->out;
+    size_t total = 0, moved = 1;
+    pthread_mutex_unlock(&link->loop->lock);
+    while (moved && lane->frame_left && piece->progress < piece->region.size) {
+        moved = move_bytes(bulk, piece, MIN(lane->frame_left, piece->region.size - piece->progress), sending);
+        piece->progress += moved;
+        lane->frame_left -= moved;
+        total += moved;
+    }
+    pthread_mutex_lock(&link->loop->lock);
+    if (lane->frame_left == 0) lane->header_done = 0;
+    return total;
+}
+
+/* ---- One step in each direction; these return whether anything moved ---- */
+
+static bool step_out(struct link *link)
+{
+    struct lane *lane = &link->bulk.out;
+    struct piece *piece = lane->pieces;
+    if (!stream_flush(link->bulk.stream) || !piece) return false;
+    if (lane->header_done < HEADER_SIZE) {
+        lane->header[0] = piece->id;
+        lane->header[1] = lane->frame_left = MIN(piece->region.size - piece->progress, LARGEST_FRAME);
+        lane->header_done += stream_write(link->bulk.stream, (char *)lane->header + lane->header_done,
+                                          HEADER_SIZE - lane->header_done);
+        if (lane->header_done < HEADER_SIZE) return false;
+    }
+    bool moved = move_frame(link, lane, piece) > 0;
+    if (lane->frame_left) return moved;
+    if (piece->progress == piece->region.size) {
+        finish(link, lane, piece, true);
+    } else if (!find(piece->next, piece->id)) {
+        DL_DELETE(lane->pieces, piece);
+        DL_APPEND(lane->pieces, piece);
+    }
+    return true;
+}
+
+/* Whether the stream has a place for what comes next. */
+static bool can_receive(struct lane *lane)
+{
+    return lane->header_done < HEADER_SIZE ? lane->pieces != NULL
+                                           : find(lane->pieces, lane->header[0]) != NULL;
+}
+
+static bool step_in(struct link *link)
+{
+    struct lane *lane = &link->bulk.in;
+    if (!can_receive(lane)) return false;
+    if (lane->header_done < HEADER_SIZE) {
+        size_t got = read_some(link->bulk.stream, (char *)lane->header + lane->header_done,
+                               HEADER_SIZE - lane->header_done);
+        lane->header_done += got;
+        lane->frame_left = lane->header[1];
+        return got > 0;
+    }
+    struct piece *piece = find(lane->pieces, lane->header[0]);
+    if (lane->header[1] == 0) {
+        lane->header_done = 0;
+        for (; piece; piece = find(lane->pieces, lane->header[0])) finish(link, lane, piece, false);
+        return true;
+    }
+    bool moved = move_frame(link, lane, piece) > 0;
+    link->heard |= moved;
+    if (piece->progress == piece->region.size) finish(link, lane, piece, true);
+    return moved;
+}
+
+static short awaited_events(struct bulk *bulk)
+{
+    bool unsent = bulk->out.pieces || bulk->stream->outgoing.size;
+    return (short)((unsent ? POLLOUT : 0) | (can_receive(&bulk->in) ? POLLIN : 0));
+}
+
+static bool step_all(struct loop *loop)
+{
+    bool moved = false;
+    bulk_drop_failed(loop);
+    for (struct link *link = loop->moving, *following; link; link = following) {
+        struct bulk *bulk = &link->bulk;
+        if (bulk->stream) {
+            moved |= step_out(link);
+            moved |= step_in(link);
+            if (bulk->stream->failure) link_close(link, bulk->stream->failure);
+        }
+        moved |= link_failed(link);
+        following = link->next_moving;
+        if (bulk->stream && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk))
+            stop_moving(link);
+    }
+    return moved;
+}
+
+static void sleep_on_streams(struct loop *loop, struct bytes *fds)
+{
+    struct link *link;
+    struct pollfd own = {0};
+    bytes_clear(fds);
+    bytes_put(fds, &own, sizeof own);
+    DL_FOREACH2 (loop->moving, link, next_moving) {
+        if (link_failed(link)) return;
+        if (!link->bulk.stream) continue;
+        struct pollfd fd = {.fd = link->bulk.stream->fd, .events = awaited_events(&link->bulk)};
+        if (fd.events) bytes_put(fds, &fd, sizeof fd);
+    }
+    if (fds->failed)
+        sleeper_sleep(&loop->mover, loop, &own, 1, clock_now() + MILLISECOND);
+    else
+        sleeper_sleep(&loop->mover, loop, (struct pollfd *)(void *)fds->data, fds->size / sizeof own, NEVER);
+}
+
+void *bulk_run(void *argument)
+{
+    struct loop *loop = argument;
+    struct bytes fds = {0};
+    int64_t spin_end = 0;
+    pthread_mutex_lock(&loop->lock);
+    while (loop->running) {
+        uint64_t posts = loop->posts;
+        if (step_all(loop) || posts != loop->posts) {
+            spin_end = shortcut_enabled(SHORTCUT_SPIN) ? clock_now() + BULK_SPIN : 0;
+        } else if (loop->moving && clock_now() < spin_end) {
+            pthread_mutex_unlock(&loop->lock);
+            sched_yield();
+            pthread_mutex_lock(&loop->lock);
+        } else if (loop->running) {
+            sleep_on_streams(loop, &fds);
+        }
+    }
+    pthread_mutex_unlock(&loop->lock);
+    bytes_free(&fds);
+    return NULL;
+}

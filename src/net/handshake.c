@@ -1,0 +1,210 @@
+#include "net/handshake.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "net/local.h"
+#include "net/tcp/socket.h"
+#include "net/tls.h"
+
+#include <openssl/crypto.h>
+#include <sys/param.h>
+#include <sys/random.h>
+
+enum { TERMS_SIZE = 8 + TOKEN_SIZE, GREETING_SIZE = PREAMBLE_SIZE + TERMS_SIZE };
+
+/* For what a live machine does at once. A worker that is still loading its driver gets the whole timeout. */
+static int64_t short_deadline(void)
+{
+    return clock_now() + MIN(3 * SECOND, settings()->timeout);
+}
+
+static void terms_put(struct bytes *out, const struct terms *terms)
+{
+    uint32_t words[] = {terms->plain_data, (uint32_t)(settings()->timeout / MILLISECOND)};
+    bytes_put(out, words, sizeof words);
+    bytes_put(out, terms->token, TOKEN_SIZE);
+}
+
+static void terms_get(struct cursor *in, struct terms *terms)
+{
+    terms->plain_data = cursor_u32(in) & 1;
+    uint32_t milliseconds = cursor_u32(in);
+    terms->timeout = MAX(milliseconds, 100) * MILLISECOND;
+    cursor_read(in, terms->token, TOKEN_SIZE);
+}
+
+/* Sends the terms, after the preamble if there is one: inside TLS, nobody can have changed it. */
+static bool greet(struct stream *stream, const struct preamble *preamble, const struct terms *terms)
+{
+    struct bytes out = {0};
+    if (preamble) preamble_put(&out, preamble);
+    terms_put(&out, terms);
+    bool sent = !out.failed && stream_write_all(stream, bytes_blob(&out), short_deadline());
+    bytes_free(&out);
+    return sent;
+}
+
+/* ---- The caller ---- */
+
+/* Queues the preamble ahead of the first flight: TLS's if there is a key, else the greeting itself. */
+static bool send_opening(struct stream *stream, struct preamble *preamble, const struct key *key,
+                         const struct terms *terms)
+{
+    if (key && !tls_start(stream, key, false)) return false;
+    struct bytes flight = stream->outgoing;
+    stream->outgoing = (struct bytes){0};
+    preamble->opening_size = key ? (uint32_t)flight.size : GREETING_SIZE;
+    preamble_put(&stream->outgoing, preamble);
+    bytes_put(&stream->outgoing, flight.data, flight.size);
+    bytes_free(&flight);
+    return key || greet(stream, preamble, terms);
+}
+
+static bool hear_answer(struct stream *stream, struct problem *problem)
+{
+    uint8_t answer[ANSWER_SIZE];
+    int64_t deadline = short_deadline();
+    for (size_t got = 0; got < sizeof answer;
+         got += stream_read_raw(stream, answer + got, sizeof answer - got))
+        if (!stream_await(stream, deadline))
+            return FAIL(problem, "%s; check that 'yonder serve' is what listens there", stream->failure);
+    uint32_t version, verdict;
+    struct cursor in = cursor_over(BLOB_OF(answer));
+    if (!answer_get(&in, &version, &verdict))
+        return FAIL(problem, "what listens there is not a Yonder server; check the port");
+    if (verdict == VERDICT_VERSION)
+        return FAIL(problem, "the server speaks protocol %u and this client %u; upgrade the server", version,
+                    PROTOCOL_VERSION);
+    if (verdict == VERDICT_UNKNOWN_CONNECTION)
+        return FAIL(problem, "the server has lost this connection; see its log");
+    return verdict == VERDICT_GO_ON || FAIL(problem, "the server cannot take a client now; see its log");
+}
+
+static bool call_on(struct stream *stream, struct preamble *preamble, const struct key *key,
+                    struct terms *terms, struct problem *problem)
+{
+    char fingerprint[FINGERPRINT_SIZE];
+    uint8_t welcome[TERMS_SIZE];
+    int64_t deadline = clock_now() + settings()->timeout;
+    if (!send_opening(stream, preamble, key, terms))
+        return FAIL(problem, "cannot call the server: %s",
+                    stream->failure ? stream->failure : "out of memory");
+    if (!hear_answer(stream, problem)) return false;
+    if (key && !tls_finish(stream, deadline) && !stream->failure)
+        return FAIL(problem,
+                    "the server's key differs from ours (fingerprint %s); copy its key file here, as 'yonder "
+                    "key' on the server explains",
+                    key_fingerprint(key, fingerprint));
+    if ((key && !greet(stream, preamble, terms)) ||
+        !stream_read_all(stream, welcome, sizeof welcome, deadline))
+        return FAIL(problem, "the handshake broke off: %s; see the server's log",
+                    stream->failure ? stream->failure : "out of memory");
+    struct cursor in = cursor_over(BLOB_OF(welcome));
+    terms_get(&in, terms);
+    return true;
+}
+
+static struct stream *call(const struct destination *to, enum role role, struct terms *terms,
+                           struct problem *problem)
+{
+    int fd = to->local_name ? local_connect(to->local_name, problem)
+                            : tcp_connect(&to->address, short_deadline(), problem);
+    if (fd < 0) return NULL;
+    struct stream *stream = stream_open(fd);
+    struct preamble preamble = {.version = PROTOCOL_VERSION, .role = role, .peer = to->peer, .id = to->id};
+    const struct key *key = to->local_name || role == ROLE_PLAIN_BULK ? NULL : &to->key;
+    if (stream ? call_on(stream, &preamble, key, terms, problem) : FAIL(problem, "out of memory"))
+        return stream;
+    stream_close(stream);
+    return NULL;
+}
+
+bool handshake_dial(const struct destination *destination, struct connection *connection,
+                    struct problem *problem)
+{
+    *connection = (struct connection){.terms.plain_data = destination->plain_data};
+    connection->messages = call(destination, ROLE_MESSAGES, &connection->terms, problem);
+    if (!connection->messages) return false;
+    connection->terms.plain_data &= destination->plain_data;
+    /* A name may stand for several machines, and both streams must reach the same one. */
+    struct destination same = *destination;
+    tcp_peer_address(connection->messages->fd, &same.address);
+    struct terms joining = connection->terms;
+    connection->bulk = call(&same, joining.plain_data ? ROLE_PLAIN_BULK : ROLE_BULK, &joining, problem);
+    if (!connection->bulk) stream_close(connection->messages);
+    return connection->bulk != NULL;
+}
+
+/* ---- The server ---- */
+
+static bool authenticate(struct stream *stream, const struct caller *caller, const struct key *key,
+                         struct problem *problem)
+{
+    if (local_is_socket(stream->fd))
+        return local_peer_is_us(stream->fd) || FAIL(problem, "it is another user");
+    if (caller->preamble.role == ROLE_PLAIN_BULK) return true; /* by its token alone */
+    if (key && tls_start(stream, key, true) && tls_finish(stream, short_deadline())) return true;
+    stream_flush(stream); /* the alert */
+    return FAIL(problem, "%s", stream->failure ? stream->failure : "it does not have this server's key");
+}
+
+static bool hear_greeting(struct stream *stream, const struct caller *caller, struct terms *terms,
+                          struct problem *problem)
+{
+    uint8_t greeting[GREETING_SIZE];
+    struct preamble repeated;
+    struct cursor in = cursor_over(BLOB_OF(greeting));
+    if (!stream_read_all(stream, greeting, sizeof greeting, stream->tls ? short_deadline() : 0))
+        return FAIL(problem, "%s", stream->failure);
+    if (!preamble_get(&in, &repeated) || memcmp(&repeated, &caller->preamble, sizeof repeated) != 0)
+        return FAIL(problem, "its preamble was changed on the way");
+    terms_get(&in, terms);
+    return true;
+}
+
+static struct stream *admit(const struct caller *caller, const struct key *key, struct terms *terms,
+                            struct problem *problem)
+{
+    struct stream *stream = stream_open(caller->fd);
+    problem_set(problem, "out of memory");
+    if (!stream) return NULL;
+    bytes_put(&stream->incoming, caller->opening, caller->preamble.opening_size);
+    if (authenticate(stream, caller, key, problem) && hear_greeting(stream, caller, terms, problem))
+        return stream;
+    stream_close(stream);
+    return NULL;
+}
+
+static struct stream *welcome(struct stream *stream, bool acceptable, const struct terms *terms,
+                              struct problem *problem)
+{
+    if (acceptable && greet(stream, NULL, terms)) return stream;
+    problem_set(problem, "%s", stream->failure ? stream->failure : "it has no right to this stream");
+    stream_close(stream);
+    return NULL;
+}
+
+bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
+                      struct connection *connection, struct problem *problem)
+{
+    struct terms *terms = &connection->terms;
+    *connection = (struct connection){0};
+    struct stream *stream = admit(caller, key, terms, problem);
+    if (!stream) return false;
+    terms->plain_data &= allow_plain_data;
+    bool acceptable =
+        caller->preamble.role == ROLE_MESSAGES && getrandom(terms->token, TOKEN_SIZE, 0) == TOKEN_SIZE;
+    connection->messages = welcome(stream, acceptable, terms, problem);
+    return connection->messages != NULL;
+}
+
+struct stream *handshake_join(const struct caller *caller, const struct key *key, const struct terms *terms,
+                              struct problem *problem)
+{
+    struct terms shown;
+    struct stream *stream = admit(caller, key, &shown, problem);
+    if (!stream) return NULL;
+    bool acceptable = caller->preamble.role == (terms->plain_data ? ROLE_PLAIN_BULK : ROLE_BULK) &&
+                      CRYPTO_memcmp(shown.token, terms->token, TOKEN_SIZE) == 0;
+    return welcome(stream, acceptable, &shown, problem);
+}

@@ -1,0 +1,40 @@
+/* Turns sockets into authenticated streams. These functions block, each up to its own deadline. */
+#pragma once
+
+#include "net/address.h"
+#include "net/key.h"
+#include "net/preamble.h"
+#include "net/stream.h"
+
+enum { TOKEN_SIZE = 32 };
+
+/* What each end tells the other once it has proved itself. */
+struct terms {
+    bool plain_data;           /* asked for by the caller; granted by the server */
+    int64_t timeout;           /* after which that end gives the other up */
+    uint8_t token[TOKEN_SIZE]; /* issued by the server; lets one bulk stream join */
+};
+
+struct destination {
+    struct address address;
+    const char *local_name; /* a Unix socket, in place of the address and the key */
+    struct key key;
+    struct connection_id id;
+    uint32_t peer;
+    bool plain_data;
+};
+
+struct connection {
+    struct stream *messages, *bulk;
+    struct terms terms; /* the other end's timeout, with what the server has granted */
+};
+
+/* Opens both streams. */
+bool handshake_dial(const struct destination *destination, struct connection *connection,
+                    struct problem *problem);
+
+/* These take the caller's socket over. `key` may be NULL on a server that has only a Unix socket. */
+bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
+                      struct connection *connection, struct problem *problem);
+struct stream *handshake_join(const struct caller *caller, const struct key *key, const struct terms *terms,
+                              struct problem *problem);

@@ -1,0 +1,22 @@
+/* The shared key. Its file holds 64 hexadecimal digits, and only its owner may have access to it. */
+#pragma once
+
+#include "base/log.h"
+
+#include <stdint.h>
+
+enum { KEY_SIZE = 32, FINGERPRINT_SIZE = 24 };
+
+struct key {
+    uint8_t bytes[KEY_SIZE];
+};
+
+/* `chosen` if there is one, else YONDER_KEY, else the default. On the heap; NULL with a problem. */
+char *key_path(const char *chosen, struct problem *problem);
+
+bool key_load(const char *path, struct key *key, struct problem *problem);
+/* Makes the file unless it exists. Sets `made` if this call did. */
+bool key_load_or_make(const char *path, struct key *key, bool *made, struct problem *problem);
+
+/* Lets people compare keys without showing them. */
+const char *key_fingerprint(const struct key *key, char text[FINGERPRINT_SIZE]);

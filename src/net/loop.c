@@ -1,0 +1,246 @@
+#include "net/loop.h"
+
+#include "base/containers.h"
+#include "base/settings.h"
+#include "base/thread.h"
+#include "net/bulk.h"
+#include "net/link.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* The longest that a batch lingers, and that arriving data waits for the progress thread to take over. */
+#define TICK MILLISECOND
+/* Ticks go on this long after the last activity, so that a busy program never has to wake the thread. */
+#define AFTERGLOW (10 * TICK)
+
+void sleeper_wake(struct sleeper *sleeper)
+{
+    if (sleeper->asleep) eventfd_write(sleeper->fd, 1);
+    sleeper->asleep = false;
+}
+
+void sleeper_sleep(struct sleeper *sleeper, struct loop *loop, struct pollfd *fds, size_t count,
+                   int64_t deadline)
+{
+    struct timespec left = clock_timespec(MAX(deadline - clock_now(), 0));
+    fds[0] = (struct pollfd){.fd = sleeper->fd, .events = POLLIN};
+    sleeper->asleep = true;
+    pthread_mutex_unlock(&loop->lock);
+    ppoll(fds, count, deadline == NEVER ? NULL : &left, NULL);
+    if (fds[0].revents) eventfd_read(fds[0].fd, &(eventfd_t){0});
+    pthread_mutex_lock(&loop->lock);
+    sleeper->asleep = false;
+}
+
+static void sleep_on_links(struct sleeper *sleeper, struct loop *loop, int64_t deadline)
+{
+    struct pollfd fds[] = {{0}, {.fd = loop->epoll_fd, .events = POLLIN}};
+    sleeper_sleep(sleeper, loop, fds, COUNT(fds), MIN(deadline, loop->heartbeat_due));
+}
+
+void loop_notify(struct loop *loop)
+{
+    pthread_cond_broadcast(&loop->changed);
+    sleeper_wake(&loop->driver);
+}
+
+void loop_wake_all(struct loop *loop)
+{
+    loop_notify(loop);
+    sleeper_wake(&loop->standby);
+    sleeper_wake(&loop->mover);
+}
+
+void loop_hand_over(struct loop *loop)
+{
+    if (loop->driven || !loop->ticking) return;
+    loop->handed_over = true;
+    sleeper_wake(&loop->standby);
+}
+
+void loop_batch_started(struct loop *loop)
+{
+    if (loop->batch_due != NEVER) return;
+    loop->batch_due = clock_now() + TICK;
+    if (!loop->ticking) sleeper_wake(&loop->standby);
+}
+
+void loop_flush(struct loop *loop)
+{
+    struct link *link;
+    if (loop->batch_due == NEVER) return;
+    loop->batch_due = NEVER;
+    DL_FOREACH (loop->links, link) link_flush(link);
+}
+
+static void run_timers(struct loop *loop, int64_t now)
+{
+    struct link *link;
+    if (now >= loop->batch_due) loop_flush(loop);
+    if (now < loop->heartbeat_due) return;
+    loop->heartbeat_due = NEVER;
+    DL_FOREACH (loop->links, link) {
+        int64_t due = link_keep_alive(link, now);
+        loop->heartbeat_due = MIN(loop->heartbeat_due, due);
+    }
+}
+
+static void reap(struct loop *loop)
+{
+    struct link *link, *following;
+    loop->reaping = false;
+    DL_FOREACH_SAFE (loop->links, link, following) link_reap(link);
+    loop_notify(loop);
+}
+
+static void serve_links(struct loop *loop)
+{
+    struct epoll_event events[64];
+    int count = epoll_wait(loop->epoll_fd, events, COUNT(events), 0);
+    for (int i = 0; i < count; i++) link_serve(events[i].data.ptr, events[i].events);
+    if (count > 0) loop_notify(loop);
+    run_timers(loop, clock_now());
+    while (loop->reaping) reap(loop);
+}
+
+void loop_poll(struct loop *loop)
+{
+    loop->visits++;
+    if (loop->running) serve_links(loop);
+}
+
+static void drive(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin_end, int64_t deadline)
+{
+    loop->driven = true;
+    for (loop_poll(loop); !done(argument) && loop->running; loop_poll(loop)) {
+        int64_t now = clock_now();
+        if (now >= deadline) break;
+        if (now >= spin_end) {
+            sleep_on_links(&loop->driver, loop, deadline);
+            continue;
+        }
+        pthread_mutex_unlock(&loop->lock);
+        sched_yield(); /* on a small machine, the thread that we wait for may need this core */
+        pthread_mutex_lock(&loop->lock);
+    }
+    loop->driven = false;
+    pthread_cond_broadcast(&loop->changed);
+    if (!loop->ticking) sleeper_wake(&loop->standby);
+}
+
+void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin, int64_t deadline)
+{
+    int64_t spin_end = shortcut_enabled(SHORTCUT_SPIN) ? clock_now() + spin : 0;
+    struct timespec until = clock_timespec(deadline);
+    loop_flush(loop);
+    while (!done(argument) && (deadline == NEVER || clock_now() < deadline)) {
+        if (loop->running && !loop->driven)
+            drive(loop, done, argument, spin_end, deadline);
+        else if (deadline == NEVER)
+            pthread_cond_wait(&loop->changed, &loop->lock);
+        else
+            pthread_cond_clockwait(&loop->changed, &loop->lock, CLOCK_MONOTONIC, &until);
+    }
+}
+
+/* While the owner's threads poll, this one only ticks: watching the sockets too would wake it for nothing. */
+static void *make_progress(void *argument)
+{
+    struct loop *loop = argument;
+    uint64_t visits = 0;
+    int64_t last_activity = 0;
+    pthread_mutex_lock(&loop->lock);
+    while (loop->running) {
+        int64_t now = clock_now();
+        bool visited = loop->visits != visits;
+        bool watching = !loop->driven && (!visited || loop->handed_over);
+        visits = loop->visits;
+        loop->handed_over = false;
+        if (visited || loop->batch_due != NEVER) last_activity = now;
+        if (watching)
+            serve_links(loop);
+        else if (now + TICK / 2 >= loop->batch_due)
+            loop_flush(loop);
+        loop->ticking = now < last_activity + AFTERGLOW || loop->batch_due != NEVER;
+        int64_t deadline = loop->ticking ? now + TICK : NEVER;
+        if (watching)
+            sleep_on_links(&loop->standby, loop, deadline);
+        else
+            sleeper_sleep(&loop->standby, loop, &(struct pollfd){0}, 1, deadline);
+    }
+    pthread_mutex_unlock(&loop->lock);
+    return NULL;
+}
+
+static void close_descriptors(struct loop *loop)
+{
+    const int fds[] = {loop->epoll_fd, loop->driver.fd, loop->standby.fd, loop->mover.fd};
+    for (size_t i = 0; i < COUNT(fds); i++)
+        if (fds[i] >= 0) close(fds[i]);
+    loop->epoll_fd = -1;
+    loop->driver = loop->standby = loop->mover = (struct sleeper){.fd = -1};
+}
+
+bool loop_start(struct loop *loop)
+{
+    if (loop->running) return true;
+    loop->batch_due = loop->heartbeat_due = NEVER;
+    loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    bool ready = loop->epoll_fd >= 0;
+    struct sleeper *sleepers[] = {&loop->driver, &loop->standby, &loop->mover};
+    for (size_t i = 0; i < COUNT(sleepers); i++) {
+        sleepers[i]->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        ready &= sleepers[i]->fd >= 0;
+    }
+    /* The threads wait for the lock, and end at once if the loop is not running by then. */
+    loop->running = ready && thread_start(&loop->progress_thread, "yonder-progress", make_progress, loop) &&
+                    thread_start(&loop->bulk_thread, "yonder-bulk", bulk_run, loop);
+    if (!loop->running) close_descriptors(loop);
+    return loop->running;
+}
+
+static void fail_links(struct loop *loop, const char *why)
+{
+    struct link *link;
+    DL_FOREACH (loop->links, link) link_close(link, why);
+}
+
+void loop_stop(struct loop *loop)
+{
+    /* exit() from a signal handler may find the lock held by its own thread. */
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec++;
+    if (pthread_mutex_timedlock(&loop->lock, &until) != 0) return;
+    bool running = loop->running;
+    if (running) loop_flush(loop);
+    fail_links(loop, "the process is ending");
+    loop->running = false;
+    loop_wake_all(loop);
+    pthread_mutex_unlock(&loop->lock);
+    if (!running) return;
+    pthread_join(loop->progress_thread, NULL);
+    pthread_join(loop->bulk_thread, NULL);
+    pthread_mutex_lock(&loop->lock);
+    bulk_drop_failed(loop);
+    reap(loop);
+    pthread_mutex_unlock(&loop->lock);
+}
+
+void loop_after_fork(struct loop *loop)
+{
+    if (!loop->running) return;
+    pthread_cond_init(&loop->changed, NULL);
+    loop->running = loop->driven = loop->ticking = false;
+    close_descriptors(loop);
+    struct link *link;
+    DL_FOREACH (loop->links, link) link_disown(link);
+    fail_links(loop, "this process is a fork of the one that connected");
+    bulk_drop_failed(loop);
+    reap(loop);
+}

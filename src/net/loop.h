@@ -1,0 +1,69 @@
+/* Progress for any number of links. The thread that waits does the I/O; a thread of ours takes over only
+ * while nobody waits. One lock guards the loop, its links and whatever their handlers touch. Every function
+ * here but loop_stop is called with it held, and so is every handler. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* How long a thread polls before it sleeps: waking it would cost more than a short command takes. */
+#define SPIN_TIME (300 * MICROSECOND)
+
+struct link;
+
+/* A thread that sleeps in poll, and the means to wake it. */
+struct sleeper {
+    int fd;
+    bool asleep;
+};
+
+struct loop {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    int epoll_fd;
+    struct link *links, *moving; /* all of them; those with bulk work */
+    struct sleeper driver, standby, mover;
+    pthread_t progress_thread, bulk_thread;
+    bool running;
+    bool driven;  /* a waiting thread is doing the I/O */
+    bool ticking; /* the progress thread will look at the batches in time without being woken */
+    bool handed_over;
+    bool reaping;    /* a link has failed, and its owner has not been told */
+    uint64_t visits; /* times that the owner's threads have polled */
+    uint64_t posts;  /* of bulk work, which may lie in a stream's buffer where poll cannot see it */
+    int64_t batch_due, heartbeat_due;
+};
+
+#define LOOP_INITIALIZER                                                       \
+    {                                                                          \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER \
+    }
+
+bool loop_start(struct loop *loop);
+/* Closes every link and ends the threads. Takes the lock itself, and gives up if it cannot have it soon. */
+void loop_stop(struct loop *loop);
+/* In a child process: closes the links without a word to their peers, which still serve the parent. */
+void loop_after_fork(struct loop *loop);
+
+/* Does the I/O that is ready, without waiting. */
+void loop_poll(struct loop *loop);
+/* Sends every batch. */
+void loop_flush(struct loop *loop);
+
+/* Flushes, then does I/O until `done` holds or the deadline has passed. Spins for up to `spin` first. */
+void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin, int64_t deadline);
+/* Has waiting threads look again, after a change that no handler made. */
+void loop_notify(struct loop *loop);
+/* Has the progress thread take over now: answers are due that nobody will wait for. */
+void loop_hand_over(struct loop *loop);
+
+/* For links and the bulk thread. */
+void loop_batch_started(struct loop *loop);
+void loop_wake_all(struct loop *loop);
+void sleeper_wake(struct sleeper *sleeper);
+struct pollfd;
+/* Releases the lock and polls. The first of `fds` is filled in with the sleeper's own. */
+void sleeper_sleep(struct sleeper *sleeper, struct loop *loop, struct pollfd *fds, size_t count,
+                   int64_t deadline);

@@ -1,0 +1,41 @@
+/* The first bytes on a socket, which a listener reads to route it, and the listener's answer. */
+#pragma once
+
+#include "base/bytes.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    CONNECTION_ID_SIZE = 16,
+    PREAMBLE_SIZE = 20 + CONNECTION_ID_SIZE,
+    ANSWER_SIZE = 12,
+    LARGEST_OPENING = 4096,
+};
+
+enum role { ROLE_MESSAGES = 1, ROLE_BULK, ROLE_PLAIN_BULK };
+
+enum verdict { VERDICT_GO_ON, VERDICT_VERSION, VERDICT_UNKNOWN_CONNECTION, VERDICT_BUSY };
+
+struct connection_id {
+    uint8_t bytes[CONNECTION_ID_SIZE];
+};
+
+struct preamble {
+    uint32_t version, role;
+    uint32_t peer;         /* 0 for the client that owns the connection, else a node that it has announced */
+    uint32_t opening_size; /* of the caller's first flight, which follows at once */
+    struct connection_id id;
+};
+
+/* A socket with all that its caller sends unasked. Judging that takes no waiting, so silence costs nothing.
+ */
+struct caller {
+    int fd;
+    struct preamble preamble;
+    uint8_t opening[LARGEST_OPENING];
+};
+
+void preamble_put(struct bytes *out, const struct preamble *preamble);
+bool preamble_get(struct cursor *in, struct preamble *preamble);
+
+void answer_send(int fd, enum verdict verdict);
+bool answer_get(struct cursor *in, uint32_t *version, uint32_t *verdict);

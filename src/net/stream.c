@@ -1,0 +1,149 @@
+#include "net/stream.h"
+
+#include "base/clock.h"
+#include "base/counters.h"
+
+#include <errno.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct stream *stream_open(int fd)
+{
+    struct stream *stream = calloc(1, sizeof *stream);
+    if (stream)
+        stream->fd = fd;
+    else
+        close(fd);
+    return stream;
+}
+
+void stream_close(struct stream *stream)
+{
+    if (!stream) return;
+    if (stream->tls) SSL_free(stream->tls);
+    close(stream->fd);
+    bytes_free(&stream->incoming);
+    bytes_free(&stream->outgoing);
+    free(stream);
+}
+
+static size_t fail(struct stream *stream, const char *why)
+{
+    if (!stream->failure) stream->failure = why;
+    return 0;
+}
+
+static size_t account(struct stream *stream, ssize_t moved, enum counter counter)
+{
+    if (moved < 0) return errno == EAGAIN || errno == EINTR ? 0 : fail(stream, strerrordesc_np(errno));
+    counter_add(counter, (uint64_t)moved);
+    return (size_t)moved;
+}
+
+static size_t receive_some(struct stream *stream, void *to, size_t size)
+{
+    if (!stream->may_receive) return 0;
+    stream->may_receive = false;
+    ssize_t got = recvfrom(stream->fd, to, size, 0, NULL, NULL);
+    return got == 0 ? fail(stream, "the other end closed the connection")
+                    : account(stream, got, BYTES_RECEIVED);
+}
+
+static size_t send_some(struct stream *stream, const void *from, size_t size)
+{
+    return account(stream, sendto(stream->fd, from, size, MSG_NOSIGNAL, NULL, 0), BYTES_SENT);
+}
+
+size_t stream_read_raw(struct stream *stream, void *to, size_t size)
+{
+    struct bytes *incoming = &stream->incoming;
+    if (stream->incoming_used == incoming->size) {
+        if (!stream->tls) return receive_some(stream, to, size);
+        stream->incoming_used = incoming->size = 0;
+        if (!bytes_reserve(incoming, STREAM_PIECE)) return fail(stream, "out of memory");
+        incoming->size = receive_some(stream, incoming->data, STREAM_PIECE);
+    }
+    size = MIN(size, incoming->size - stream->incoming_used);
+    memcpy(to, incoming->data + stream->incoming_used, size);
+    stream->incoming_used += size;
+    return size;
+}
+
+/* The error queue belongs to the calling thread, which may be the program's: leave nothing in it. */
+static size_t tls_failed(struct stream *stream)
+{
+    ERR_clear_error();
+    return fail(stream, "the encrypted stream is damaged");
+}
+
+size_t stream_read(struct stream *stream, void *to, size_t size)
+{
+    if (stream->failure) return 0;
+    if (!stream->tls) return stream_read_raw(stream, to, size);
+    size_t total = 0, got = 0;
+    while (total < size && SSL_read_ex(stream->tls, (char *)to + total, size - total, &got)) total += got;
+    if (total < size && !SSL_want_read(stream->tls)) tls_failed(stream);
+    return total;
+}
+
+bool stream_flush(struct stream *stream)
+{
+    struct bytes *outgoing = &stream->outgoing;
+    if (stream->outgoing_sent < outgoing->size)
+        stream->outgoing_sent +=
+            send_some(stream, outgoing->data + stream->outgoing_sent, outgoing->size - stream->outgoing_sent);
+    if (stream->outgoing_sent < outgoing->size) return false;
+    stream->outgoing_sent = outgoing->size = 0;
+    return true;
+}
+
+size_t stream_write(struct stream *stream, const void *from, size_t size)
+{
+    if (stream->failure || !stream_flush(stream)) return 0;
+    if (!stream->tls) return send_some(stream, from, size);
+    size_t taken = 0;
+    if (!SSL_write_ex(stream->tls, from, MIN(size, STREAM_PIECE), &taken)) return tls_failed(stream);
+    stream_flush(stream);
+    return taken;
+}
+
+static bool await_events(struct stream *stream, short events, int64_t deadline)
+{
+    if (stream->failure) return false;
+    if (poll(&(struct pollfd){.fd = stream->fd, .events = events}, 1, clock_ms_until(deadline)) == 0)
+        fail(stream, "no answer in time");
+    return !stream->failure;
+}
+
+static bool flush_all(struct stream *stream, int64_t deadline)
+{
+    while (!stream_flush(stream))
+        if (!await_events(stream, POLLOUT, deadline)) return false;
+    return true;
+}
+
+bool stream_await(struct stream *stream, int64_t deadline)
+{
+    stream->may_receive = true;
+    return flush_all(stream, deadline) && await_events(stream, POLLIN, deadline);
+}
+
+bool stream_read_all(struct stream *stream, void *to, size_t size, int64_t deadline)
+{
+    for (size_t done = 0; (done += stream_read(stream, (char *)to + done, size - done)) < size;)
+        if (!stream_await(stream, deadline)) return false;
+    return true;
+}
+
+bool stream_write_all(struct stream *stream, struct blob data, int64_t deadline)
+{
+    for (size_t done = 0;
+         (done += stream_write(stream, (const char *)data.data + done, data.size - done)) < data.size;)
+        if (!await_events(stream, POLLOUT, deadline)) return false;
+    return flush_all(stream, deadline);
+}

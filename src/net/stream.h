@@ -1,0 +1,38 @@
+/* A non-blocking byte stream over a socket, with TLS as an option. One thread at a time may use it. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <openssl/types.h>
+#include <sys/types.h>
+
+/* A system call for each 16 KiB record is slow, so records travel in pieces of this size. */
+enum { STREAM_PIECE = 256 << 10 };
+
+struct stream {
+    int fd;
+    SSL *tls;
+    struct bytes incoming, outgoing; /* records, as they are on the socket */
+    size_t incoming_used, outgoing_sent;
+    bool may_receive;    /* the next read may call the kernel; cleared when it has */
+    const char *failure; /* why the stream has ended, or NULL */
+};
+
+/* Takes the socket over, also when it returns NULL. */
+struct stream *stream_open(int fd);
+void stream_close(struct stream *stream);
+
+/* These return the bytes moved: 0 when they would block, or when `failure` is set. */
+size_t stream_read(struct stream *stream, void *to, size_t size);
+size_t stream_write(struct stream *stream, const void *from, size_t size);
+
+/* Sends what earlier writes have left. Returns whether all of it has gone. */
+bool stream_flush(struct stream *stream);
+
+/* For handshakes: these block, up to the deadline. */
+bool stream_await(struct stream *stream, int64_t deadline);
+bool stream_read_all(struct stream *stream, void *to, size_t size, int64_t deadline);
+bool stream_write_all(struct stream *stream, struct blob data, int64_t deadline);
+
+/* For the TLS layer: the bytes that have arrived on the socket. */
+size_t stream_read_raw(struct stream *stream, void *to, size_t size);

@@ -1,0 +1,125 @@
+#include "net/tcp/socket.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct addrinfo *resolve(const struct address *address, struct problem *problem)
+{
+    char port[8];
+    snprintf(port, sizeof port, "%u", address->port);
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
+    int error = getaddrinfo(address->host, port, &hints, &found);
+    if (error)
+        problem_set(problem, "cannot resolve the host name %s: %s; check its spelling, or use an address",
+                    address->host, gai_strerror(error));
+    return error ? NULL : found;
+}
+
+static int new_socket(const struct addrinfo *candidate)
+{
+    return socket(candidate->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+void tcp_tune(int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+}
+
+/* Returns 0 or an error number. */
+static int connect_by(int fd, const struct addrinfo *candidate, int64_t deadline)
+{
+    if (connect(fd, candidate->ai_addr, candidate->ai_addrlen) == 0) return 0;
+    if (errno != EINPROGRESS) return errno;
+    int ready, error = ETIMEDOUT;
+    do ready = poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, clock_ms_until(deadline));
+    while (ready < 0 && errno == EINTR);
+    if (ready > 0) getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    return error;
+}
+
+int tcp_connect(const struct address *address, int64_t deadline, struct problem *problem)
+{
+    struct addrinfo *found = resolve(address, problem);
+    if (!found) return -1;
+    int fd = -1, error = ENOENT;
+    for (const struct addrinfo *candidate = found; candidate && error; candidate = candidate->ai_next) {
+        /* An address that swallows packets leaves time for the next one. */
+        int64_t now = clock_now(), own_deadline = candidate->ai_next ? now + (deadline - now) / 2 : deadline;
+        fd = new_socket(candidate);
+        error = fd < 0 ? errno : connect_by(fd, candidate, own_deadline);
+        if (error && fd >= 0) close(fd);
+    }
+    freeaddrinfo(found);
+    if (!error)
+        tcp_tune(fd);
+    else if (error == ECONNREFUSED)
+        problem_set(problem,
+                    "connection refused: nothing listens on port %u; start 'yonder serve --listen "
+                    "ADDRESS' there",
+                    address->port);
+    else
+        problem_set(problem,
+                    "cannot connect: %s; check that the host is up and that no firewall blocks port %u",
+                    strerror(error), address->port);
+    return error ? -1 : fd;
+}
+
+static int listen_on(int fd, const struct addrinfo *candidate)
+{
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (candidate->ai_family == AF_INET6) setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    return bind(fd, candidate->ai_addr, candidate->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0 ? 0 : errno;
+}
+
+int tcp_listen(const struct address *address, struct problem *problem)
+{
+    struct addrinfo *found = resolve(address, problem);
+    if (!found) return -1;
+    int fd = -1, error = ENOENT;
+    for (const struct addrinfo *at = found; at && error && error != EADDRINUSE; at = at->ai_next) {
+        fd = new_socket(at);
+        error = fd < 0 ? errno : listen_on(fd, at);
+        if (error && fd >= 0) close(fd);
+    }
+    freeaddrinfo(found);
+    if (!error) return fd;
+    char text[ADDRESS_TEXT_SIZE];
+    problem_set(problem, "cannot listen on %s: %s; %s", address_format(address, text), strerror(error),
+                error == EADDRINUSE ? "stop what uses that port, or choose another with --listen"
+                : error == EACCES   ? "choose a port above 1023 with --listen"
+                                    : "give --listen an address of this machine");
+    return -1;
+}
+
+static bool describe(const struct sockaddr_storage *raw, socklen_t size, struct address *address)
+{
+    char port[8];
+    if ((raw->ss_family != AF_INET && raw->ss_family != AF_INET6) ||
+        getnameinfo((const struct sockaddr *)raw, size, address->host, HOST_SIZE, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV))
+        return false;
+    address->port = (uint16_t)strtoul(port, NULL, 10);
+    return true;
+}
+
+bool tcp_own_address(int fd, struct address *address)
+{
+    struct sockaddr_storage raw = {0};
+    socklen_t size = sizeof raw;
+    return getsockname(fd, (struct sockaddr *)&raw, &size) == 0 && describe(&raw, size, address);
+}
+
+bool tcp_peer_address(int fd, struct address *address)
+{
+    struct sockaddr_storage raw = {0};
+    socklen_t size = sizeof raw;
+    return getpeername(fd, (struct sockaddr *)&raw, &size) == 0 && describe(&raw, size, address);
+}

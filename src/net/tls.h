@@ -1,0 +1,15 @@
+/* TLS 1.3 with a pre-shared key and ECDHE, on top of a stream's buffers. */
+#pragma once
+
+#include "net/key.h"
+#include "net/stream.h"
+
+/* Sets OpenSSL up. `before_cleanup` runs if the program has OpenSSL shut down at exit. */
+bool tls_init(void (*before_cleanup)(void));
+
+/* Takes the first step: a caller's first flight lands in `outgoing`, and a server reads it from `incoming`.
+ * A server fails here unless that flight proves the key. `key` must outlive tls_finish. */
+bool tls_start(struct stream *stream, const struct key *key, bool serving);
+
+/* Completes the handshake, and makes sure that it used the key. Without a stream failure, the keys differ. */
+bool tls_finish(struct stream *stream, int64_t deadline);
