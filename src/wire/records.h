@@ -1,0 +1,172 @@
+/* Every record that travels between a client and a worker, declared once. wire.h derives the structures,
+ * encoders and decoders from these lists, and the worker its dispatcher.
+ *
+ * A message is a sequence of records. Tags never change, and a record grows only at its end.
+ * Ids are chosen by the client and never used twice; `ids` and `properties` fields are arrays of u64. */
+#pragma once
+
+/* clang-format off */
+
+/* Requests. After a `call` one gets a `reply`, followed by the records named here; alone it gets nothing. */
+#define WIRE_REQUESTS(R)                                                                                       \
+    R(0x100, hello)            /* -> value: why there are no devices; or (platform fact* (device fact*)*)* */  \
+    R(0x101, release)                                                                                          \
+    R(0x102, command)          /* and an operation; `done` follows in time */                                  \
+    R(0x103, partition)        /* -> value: the count; (device fact*)* if first_id is set */                   \
+    R(0x104, make_context)                                                                                     \
+    R(0x105, make_queue)                                                                                       \
+    R(0x106, make_buffer)                                                                                      \
+    R(0x107, make_sub_buffer)                                                                                  \
+    R(0x108, make_image)                                                                                       \
+    R(0x109, make_pipe)                                                                                        \
+    R(0x10a, make_sampler)                                                                                     \
+    R(0x10b, make_svm)         /* -> value: the address */                                                     \
+    R(0x10c, make_program)     /* and binary* constant* header* folder* file*                                  \
+                                  -> outcome* (kernel parameter* kernel_limits*)* */                           \
+    R(0x10d, set_default_queue)                                                                                \
+    R(0x10e, ask_device)       /* -> value, as do all that follow */                                           \
+    R(0x10f, ask_formats)                                                                                      \
+    R(0x110, ask_timers)                                                                                       \
+    R(0x111, ask_binary)                                                                                       \
+    R(0x112, ask_kernel)                                                                                       \
+    R(0x113, ask_argument)                                                                                     \
+    R(0x114, ask_sub_group)                                                                                    \
+    R(0x115, ask_local_size)   /* and launch argument* */
+
+#define WIRE_hello(F)             F(u32, flags)
+#define WIRE_release(F)           F(u64, id)
+#define WIRE_command(F)           F(u64, id) F(u64, queue) F(u32, flags) F(blob, wait_ids) F(blob, data)
+#define WIRE_partition(F)         F(u64, device) F(blob, properties) F(u64, first_id)
+#define WIRE_make_context(F)      F(u64, id) F(blob, device_ids)
+#define WIRE_make_queue(F)        F(u64, id) F(u64, context) F(u64, device) F(u64, flags) F(blob, properties)
+#define WIRE_make_buffer(F)       F(u64, id) F(u64, context) F(u64, flags) F(u64, size) F(u64, svm_address)
+#define WIRE_make_sub_buffer(F)   F(u64, id) F(u64, parent) F(u64, flags) F(u64, origin) F(u64, size)
+#define WIRE_make_image(F)        F(u64, id) F(u64, context) F(u64, parent) F(u64, flags) F(u32, type)         \
+                                  F(u32, channel_order) F(u32, channel_type) F(vec3, size) F(u64, array_size)  \
+                                  F(u64, row_pitch)
+#define WIRE_make_pipe(F)         F(u64, id) F(u64, context) F(u64, flags) F(u32, packet_size) F(u32, packets)
+#define WIRE_make_sampler(F)      F(u64, id) F(u64, context) F(u32, normalized) F(u32, addressing) F(u32, filter)
+#define WIRE_make_svm(F)          F(u64, id) F(u64, context) F(u64, flags) F(u64, size)
+#define WIRE_make_program(F)      F(u64, id) F(u64, context) F(u32, origin) F(u32, step) F(blob, device_ids)   \
+                                  F(blob, content) F(text, options) F(blob, input_ids)
+#define WIRE_set_default_queue(F) F(u64, queue)
+#define WIRE_ask_device(F)        F(u64, device) F(u32, name)
+#define WIRE_ask_formats(F)       F(u64, context) F(u64, flags) F(u32, type)
+#define WIRE_ask_timers(F)        F(u64, device) F(u32, with_device)
+#define WIRE_ask_binary(F)        F(u64, program) F(u64, device)
+#define WIRE_ask_kernel(F)        F(u64, program) F(u32, kernel) F(u64, device) F(u32, name)
+#define WIRE_ask_argument(F)      F(u64, program) F(u32, kernel) F(u32, index) F(u64, size)
+#define WIRE_ask_sub_group(F)     F(u64, program) F(u32, kernel) F(u64, device) F(u32, name) F(blob, input)    \
+                                  F(u64, answer_size)
+#define WIRE_ask_local_size(F)    F(u64, queue)
+
+/* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
+#define WIRE_OPERATIONS(R)                                                                                     \
+    R(0x200, marker)                                                                                           \
+    R(0x201, read)             /* and a place */                                                               \
+    R(0x202, write)            /* and a place */                                                               \
+    R(0x203, copy)             /* and two places: from, to */                                                  \
+    R(0x204, fill)             /* and a place */                                                               \
+    R(0x205, launch)           /* and argument* */                                                             \
+    R(0x206, migrate)
+
+#define WIRE_marker(F)            F(u32, flags)
+#define WIRE_read(F)              F(vec3, extent)
+#define WIRE_write(F)             F(vec3, extent)
+#define WIRE_copy(F)              F(vec3, extent)
+#define WIRE_fill(F)              F(vec3, extent) F(blob, pattern)
+#define WIRE_launch(F)            F(u64, program) F(u32, kernel) F(u32, dimensions) F(vec3, offset)            \
+                                  F(vec3, global) F(vec3, local) F(blob, svm_pointers)
+#define WIRE_migrate(F)           F(blob, memory_ids) F(u64, flags)
+
+/* What a worker sends of its own accord. */
+#define WIRE_REPORTS(R)                                                                                        \
+    R(0x300, reply)                                                                                            \
+    R(0x301, done)             /* a failed command's id stays known until it is released */                    \
+    R(0x302, transfer)         /* this command's data is to move on the bulk stream now */                     \
+    R(0x303, output)           /* from printf, ahead of the kernel's `done` */                                 \
+    R(0x304, notice)           /* for a context's callback */
+
+#define WIRE_reply(F)             F(u64, ticket) F(i32, status)
+#define WIRE_done(F)              F(u64, id) F(i32, status) F(blob, stamps) F(blob, data)
+#define WIRE_transfer(F)          F(u64, id)
+#define WIRE_output(F)            F(blob, text)
+#define WIRE_notice(F)            F(u64, context) F(text, text)
+
+/* Parts of the messages above. */
+#define WIRE_PARTS(R)                                                                                          \
+    R(0x400, call)                                                                                             \
+    R(0x401, value)                                                                                            \
+    R(0x402, platform)                                                                                         \
+    R(0x403, device)                                                                                           \
+    R(0x404, fact)             /* the driver's answer to one query */                                          \
+    R(0x405, place)                                                                                            \
+    R(0x406, argument)                                                                                         \
+    R(0x407, binary)           /* one for each device */                                                       \
+    R(0x408, constant)                                                                                         \
+    R(0x409, header)           /* as clCompileProgram takes them */                                            \
+    R(0x40a, folder)           /* on the client, searched in this order */                                     \
+    R(0x40b, file)             /* on the client, by its absolute path */                                       \
+    R(0x40c, outcome)          /* one for each device */                                                       \
+    R(0x40d, kernel)                                                                                           \
+    R(0x40e, parameter)                                                                                        \
+    R(0x40f, kernel_limits)    /* one for each device */
+
+#define WIRE_call(F)              F(u64, ticket)
+#define WIRE_value(F)             F(blob, bytes)
+#define WIRE_platform(F)          F(u32, index)
+#define WIRE_device(F)            F(u64, id)
+#define WIRE_fact(F)              F(u32, name) F(i32, status) F(blob, value)
+#define WIRE_place(F)             F(u64, memory) F(vec3, origin) F(u64, row_pitch) F(u64, slice_pitch)
+#define WIRE_argument(F)          F(u32, form) F(u64, number) F(blob, value)
+#define WIRE_binary(F)            F(blob, bytes)
+#define WIRE_constant(F)          F(u32, id) F(blob, value)
+#define WIRE_header(F)            F(text, name) F(blob, source)
+#define WIRE_folder(F)            F(text, path)
+#define WIRE_file(F)              F(text, path) F(blob, content)
+#define WIRE_outcome(F)           F(i32, load_status) F(i32, build_status) F(u32, binary_type) F(text, log)    \
+                                  F(u64, global_size)
+#define WIRE_kernel(F)            F(text, name) F(text, attributes) F(u32, parameter_count)
+#define WIRE_parameter(F)         F(u32, kind) F(u32, read_only) F(u32, accepted_sizes) F(i32, info_status)    \
+                                  F(u32, address) F(u32, access) F(u64, qualifiers) F(text, type) F(text, name)
+#define WIRE_kernel_limits(F)     F(u64, group_size) F(vec3, required_size) F(u64, size_multiple)              \
+                                  F(u64, local_memory) F(u64, private_memory)
+
+#define WIRE_RECORDS(R) WIRE_REQUESTS(R) WIRE_OPERATIONS(R) WIRE_REPORTS(R) WIRE_PARTS(R)
+
+/* clang-format on */
+
+enum {
+    /* Up to here a payload travels inside the message; beyond it, on the bulk stream. */
+    LARGEST_INLINE = 256 << 10,
+    /* Ids below this are the worker's own devices. Each of a client's objects owns a run of this many. */
+    ID_STRIDE = 1 << 12,
+    SVM_PAGE = 64 << 10, /* a multiple of every machine's page size */
+};
+
+/* With a queue's flags: no order is needed, whether or not the driver can run commands out of order. */
+#define QUEUE_UNORDERED (1UL << 63)
+
+enum command_flag {
+    COMMAND_AWAITED = 1 << 0,  /* someone can see its end, so report that at once */
+    COMMAND_STREAMED = 1 << 1, /* its data goes over the bulk stream */
+    COMMAND_PROFILED = 1 << 2,
+};
+
+enum program_origin { ORIGIN_SOURCE, ORIGIN_IL, ORIGIN_BINARY, ORIGIN_BUILT_IN, ORIGIN_LINK };
+
+/* Each step makes a new program on the worker, from the client's recipe. */
+enum program_step { STEP_LOAD, STEP_COMPILE, STEP_BUILD };
+
+enum parameter_kind {
+    PARAMETER_VALUE,
+    PARAMETER_BUFFER,
+    PARAMETER_LOCAL,
+    PARAMETER_IMAGE,
+    PARAMETER_SAMPLER,
+    PARAMETER_PIPE,
+    PARAMETER_QUEUE,
+};
+
+/* What an argument's `number` is: unused, a size, an object's id (0 for none), or an address. */
+enum argument_form { FORM_VALUE, FORM_LOCAL, FORM_OBJECT, FORM_SVM };
