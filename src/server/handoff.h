@@ -1,0 +1,30 @@
+/* What a listener and its workers tell each other. They are parts of one build, so structures travel as they
+ * are. */
+#pragma once
+
+#include "net/key.h"
+#include "net/preamble.h"
+
+/* A worker's end of the channel. */
+enum { HANDOFF_FD = 3 };
+
+/* The listener's first message. Every later one is a struct caller, with its socket attached. */
+struct worker_setup {
+    struct key key;
+    bool has_key, allow_plain_data;
+    char platform[256]; /* serve only platforms whose name contains this */
+};
+
+enum worker_news {
+    WORKER_READY,    /* the drivers are loaded; `problem` says why there are no devices, if there are none */
+    WORKER_REJECTED, /* the caller failed the handshake, so this is a spare again */
+    WORKER_CLAIMED,
+};
+
+struct worker_report {
+    enum worker_news news;
+    struct problem problem;
+};
+
+bool handoff_send_caller(int channel, const struct caller *caller);
+bool handoff_receive_caller(int channel, struct caller *caller);

@@ -1,0 +1,187 @@
+#include "server/listener.h"
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "base/install.h"
+#include "base/settings.h"
+#include "net/tcp/socket.h"
+#include "server/pool.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Beyond this many, the caller that has been silent longest makes room. */
+enum { MOST_ARRIVALS = 512 };
+
+/* A socket that no worker has yet. */
+struct arrival {
+    struct caller caller;
+    uint8_t preamble[PREAMBLE_SIZE];
+    size_t received;
+    bool waiting; /* it has said all, and waits for a spare */
+    int64_t deadline;
+    struct arrival *prev, *next;
+};
+
+struct listener {
+    const struct listener_options *options;
+    struct pool pool;
+    struct arrival *arrivals;
+    unsigned arrival_count;
+    bool announced, starved;
+};
+
+static void dismiss(struct listener *listener, struct arrival *arrival)
+{
+    close(arrival->caller.fd);
+    DL_DELETE(listener->arrivals, arrival);
+    listener->arrival_count--;
+    free(arrival);
+}
+
+static bool make_room(struct listener *listener)
+{
+    struct arrival *silent;
+    DL_SEARCH_SCALAR(listener->arrivals, silent, waiting, false);
+    if (silent) dismiss(listener, silent);
+    return silent != NULL;
+}
+
+static void accept_one(struct listener *listener)
+{
+    int fd = accept4(listener->options->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd < 0) {
+        listener->starved = (errno == EMFILE || errno == ENFILE) && !make_room(listener);
+        return;
+    }
+    bool room = listener->arrival_count < MOST_ARRIVALS || make_room(listener);
+    struct arrival *arrival = room ? calloc(1, sizeof *arrival) : NULL;
+    if (!arrival) {
+        answer_send(fd, VERDICT_BUSY);
+        close(fd);
+        return;
+    }
+    tcp_tune(fd);
+    arrival->caller.fd = fd;
+    arrival->deadline = clock_now() + settings()->timeout;
+    DL_APPEND(listener->arrivals, arrival);
+    listener->arrival_count++;
+}
+
+/* These return whether the listener keeps the arrival. */
+
+static bool route(struct listener *listener, struct arrival *arrival)
+{
+    const struct preamble *preamble = &arrival->caller.preamble;
+    const struct worker *worker = pool_find(&listener->pool, &preamble->id);
+    bool new_client = preamble->role == ROLE_MESSAGES && preamble->peer == 0;
+    enum verdict verdict = preamble->version != PROTOCOL_VERSION ? VERDICT_VERSION
+                           : new_client == (worker != NULL)      ? VERDICT_UNKNOWN_CONNECTION
+                                                                 : VERDICT_GO_ON;
+    answer_send(arrival->caller.fd, verdict);
+    if (verdict != VERDICT_GO_ON) return false;
+    if (worker) handoff_send_caller(worker->channel, &arrival->caller);
+    return arrival->waiting = new_client;
+}
+
+static bool hear(struct listener *listener, struct arrival *arrival)
+{
+    struct caller *caller = &arrival->caller;
+    bool in_preamble = arrival->received < PREAMBLE_SIZE;
+    size_t end = PREAMBLE_SIZE + caller->preamble.opening_size;
+    uint8_t *to = in_preamble ? arrival->preamble + arrival->received
+                              : caller->opening + (arrival->received - PREAMBLE_SIZE);
+    ssize_t got = arrival->waiting ? 0 : read(caller->fd, to, end - arrival->received);
+    if (got <= 0) return got < 0 && errno == EAGAIN;
+    arrival->received += (size_t)got;
+    if (arrival->received < end) return true;
+    struct cursor in = cursor_over(BLOB_OF(arrival->preamble));
+    return in_preamble ? preamble_get(&in, &caller->preamble) : route(listener, arrival);
+}
+
+/* Returns how many callers still wait for a spare. */
+static unsigned seat_arrivals(struct listener *listener)
+{
+    unsigned waiting = 0;
+    int64_t now = clock_now();
+    struct arrival *arrival, *following;
+    DL_FOREACH_SAFE (listener->arrivals, arrival, following) {
+        if (now >= arrival->deadline || (arrival->waiting && pool_greet(&listener->pool, &arrival->caller)))
+            dismiss(listener, arrival);
+        else
+            waiting += arrival->waiting;
+    }
+    return waiting;
+}
+
+static void watch(struct bytes *fds, int fd, short events)
+{
+    struct pollfd entry = {.fd = fd, .events = events};
+    bytes_put(fds, &entry, sizeof entry);
+}
+
+/* Returns the polled descriptors: the stop, the socket, the arrivals and then the workers. */
+static const struct pollfd *await_events(struct listener *listener, struct bytes *fds)
+{
+    const struct arrival *arrival;
+    const struct worker *worker;
+    bytes_clear(fds);
+    watch(fds, listener->options->stop, POLLIN);
+    watch(fds, listener->starved ? -1 : listener->options->socket, POLLIN);
+    DL_FOREACH (listener->arrivals, arrival)
+        watch(fds, arrival->caller.fd, arrival->waiting ? POLLRDHUP : POLLIN);
+    DL_FOREACH (listener->pool.workers, worker) watch(fds, worker->channel, POLLIN);
+    if (fds->failed) return NULL;
+    bool pending =
+        listener->arrivals || listener->starved || listener->pool.next_start > clock_now() - SECOND;
+    struct pollfd *polled = (struct pollfd *)(void *)fds->data;
+    poll(polled, fds->size / sizeof *polled, pending ? 250 : -1);
+    listener->starved = false;
+    return polled;
+}
+
+static void handle_events(struct listener *listener, const struct pollfd *polled)
+{
+    const struct pollfd *next = polled + 2;
+    struct arrival *arrival, *next_arrival;
+    struct worker *worker, *next_worker;
+    DL_FOREACH_SAFE (listener->arrivals, arrival, next_arrival)
+        if (next++->revents && !hear(listener, arrival)) dismiss(listener, arrival);
+    DL_FOREACH_SAFE (listener->pool.workers, worker, next_worker)
+        if (next++->revents) pool_hear(&listener->pool, worker);
+    if (polled[1].revents) accept_one(listener);
+}
+
+static bool serve(struct listener *listener, struct bytes *fds, struct problem *problem)
+{
+    const struct listener_options *options = listener->options;
+    for (;;) {
+        pool_adjust(&listener->pool, seat_arrivals(listener));
+        if (options->ready && listener->pool.tried && !listener->announced) {
+            if (*listener->pool.problem.text) return FAIL(problem, "%s", listener->pool.problem.text);
+            options->ready(options->socket);
+            listener->announced = true;
+        }
+        const struct pollfd *polled = await_events(listener, fds);
+        if (!polled) return FAIL(problem, "out of memory");
+        if (polled[0].revents) return true;
+        handle_events(listener, polled);
+    }
+}
+
+bool listener_run(const struct listener_options *options, struct problem *problem)
+{
+    struct listener listener = {.options = options,
+                                .pool = {.setup = options->setup, .spares = options->spares}};
+    struct bytes fds = {0};
+    listener.pool.program = install_path("libexec/yonder/yonder-worker", problem);
+    bool served = listener.pool.program && serve(&listener, &fds, problem);
+    close(options->socket);
+    while (listener.arrivals) dismiss(&listener, listener.arrivals);
+    pool_end(&listener.pool);
+    free(listener.pool.program);
+    bytes_free(&fds);
+    return served;
+}

@@ -1,0 +1,16 @@
+/* Accepts sockets and routes each to a worker. It loads no driver, and reads nothing but preambles. */
+#pragma once
+
+#include "server/handoff.h"
+
+struct listener_options {
+    int socket;
+    int stop; /* serving ends when this becomes readable */
+    unsigned spares;
+    struct worker_setup setup;
+    /* Called once the drivers have proved to offer a device. With it, having none is a failure;
+     * without it, clients are told why there is none. */
+    void (*ready)(int socket);
+};
+
+bool listener_run(const struct listener_options *options, struct problem *problem);

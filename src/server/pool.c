@@ -1,0 +1,147 @@
+#include "server/pool.h"
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Loading a driver takes a core, and a burst of callers may turn out to be noise. */
+enum { MOST_STARTING = 4 };
+
+/* A group of its own keeps the terminal's signals from a worker, and lets us end its compilers with it. */
+static int execute(char *program, int channel, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel, HANDOFF_FD);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
+    int error = posix_spawn(pid, program, &actions, &attributes, (char *[]){program, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+static void note_failed_start(struct pool *pool)
+{
+    if (pool->tried) log_warning("%s", pool->problem.text);
+    pool->tried = true;
+    pool->next_start = clock_now() + SECOND;
+}
+
+static bool start_worker(struct pool *pool)
+{
+    int ends[2] = {-1, -1};
+    struct worker *worker = calloc(1, sizeof *worker);
+    int error = worker && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+    if (worker && !error) error = execute(pool->program, ends[1], &worker->pid);
+    if (ends[1] >= 0) close(ends[1]);
+    if (!worker || error) {
+        if (ends[0] >= 0) close(ends[0]);
+        free(worker);
+        problem_set(&pool->problem, "cannot start %s: %s", pool->program, strerror(error));
+        note_failed_start(pool);
+        return false;
+    }
+    worker->channel = ends[0];
+    send(worker->channel, &pool->setup, sizeof pool->setup, MSG_NOSIGNAL);
+    DL_APPEND(pool->workers, worker);
+    return true;
+}
+
+/* Returns the worker's wait status. */
+static int end_worker(struct pool *pool, struct worker *worker)
+{
+    int status = 0;
+    kill(-worker->pid, SIGKILL);
+    waitpid(worker->pid, &status, 0);
+    close(worker->channel);
+    DL_DELETE(pool->workers, worker);
+    free(worker);
+    return status;
+}
+
+static struct worker *find_spare(const struct pool *pool)
+{
+    struct worker *worker;
+    DL_SEARCH_SCALAR(pool->workers, worker, state, SPARE);
+    return worker;
+}
+
+void pool_adjust(struct pool *pool, unsigned waiting)
+{
+    unsigned count[SERVING + 1] = {0};
+    const struct worker *worker;
+    DL_FOREACH (pool->workers, worker) count[worker->state]++;
+    /* A worker that is greeting may come back as a spare, so it is replaced only for callers that wait. */
+    unsigned idle = count[STARTING] + count[SPARE];
+    while ((idle + count[GREETING] < pool->spares || idle < waiting) && count[STARTING] < MOST_STARTING &&
+           clock_now() >= pool->next_start && start_worker(pool)) {
+        idle++;
+        count[STARTING]++;
+    }
+    if (count[SPARE] > pool->spares + MOST_STARTING) end_worker(pool, find_spare(pool));
+}
+
+static void bury(struct pool *pool, struct worker *worker)
+{
+    pid_t pid = worker->pid;
+    bool starting = worker->state == STARTING;
+    int status = end_worker(pool, worker);
+    const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
+    if (starting) {
+        problem_set(&pool->problem,
+                    "a worker ended while it loaded the OpenCL drivers (%s); check them with clinfo", cause);
+        note_failed_start(pool);
+    } else if (status != 0) {
+        log_warning("worker %d ended before its client did: %s", pid, cause);
+    }
+}
+
+void pool_hear(struct pool *pool, struct worker *worker)
+{
+    struct worker_report report;
+    if (recv(worker->channel, &report, sizeof report, 0) != sizeof report) {
+        bury(pool, worker);
+        return;
+    }
+    worker->state = report.news == WORKER_CLAIMED ? SERVING : SPARE;
+    if (report.news != WORKER_READY) return;
+    pool->tried = true;
+    pool->problem = report.problem;
+}
+
+bool pool_greet(struct pool *pool, const struct caller *caller)
+{
+    struct worker *worker = find_spare(pool);
+    if (!worker || !handoff_send_caller(worker->channel, caller)) return false;
+    worker->state = GREETING;
+    worker->id = caller->preamble.id;
+    return true;
+}
+
+struct worker *pool_find(const struct pool *pool, const struct connection_id *id)
+{
+    struct worker *worker;
+    DL_FOREACH (pool->workers, worker)
+        if (worker->state >= GREETING && memcmp(&worker->id, id, sizeof *id) == 0) break;
+    return worker;
+}
+
+void pool_end(struct pool *pool)
+{
+    const struct worker *worker;
+    DL_FOREACH (pool->workers, worker) kill(-worker->pid, SIGKILL);
+    while (pool->workers) end_worker(pool, pool->workers);
+}

@@ -1,0 +1,33 @@
+/* A listener's worker processes: spares that have loaded the drivers, and one for each client. */
+#pragma once
+
+#include "server/handoff.h"
+
+#include <sys/types.h>
+
+struct worker {
+    pid_t pid;
+    int channel;
+    enum { STARTING, SPARE, GREETING, SERVING } state;
+    struct connection_id id; /* of the caller that it greets or serves */
+    struct worker *prev, *next;
+};
+
+struct pool {
+    char *program;
+    struct worker_setup setup;
+    unsigned spares; /* how many to keep */
+    struct worker *workers;
+    int64_t next_start;     /* a worker that died while starting is not replaced before this */
+    bool tried;             /* some worker has finished starting, or died of it */
+    struct problem problem; /* why the last of those offers no devices, or empty */
+};
+
+/* Starts and ends spares to suit the callers that are waiting for one. */
+void pool_adjust(struct pool *pool, unsigned waiting);
+/* Handles a worker whose channel is readable. Frees it if it has ended. */
+void pool_hear(struct pool *pool, struct worker *worker);
+/* Passes a new client to a spare. Returns false if there is none. */
+bool pool_greet(struct pool *pool, const struct caller *caller);
+struct worker *pool_find(const struct pool *pool, const struct connection_id *id);
+void pool_end(struct pool *pool);

@@ -1,0 +1,19 @@
+/* The native platforms and their devices. */
+#pragma once
+
+#include "base/log.h"
+#include "server/worker/objects.h"
+
+/* Loads the drivers and describes the devices of the platforms whose name contains `filter`. */
+void devices_load(const char *filter, struct problem *problem);
+
+/* The filter that was given, with which another process finds the same devices under the same ids. */
+const char *devices_filter(void);
+
+/* An extension's function, or NULL. */
+void *device_function(const struct device *device, const char *name);
+
+static inline bool device_at_least(const struct device *device, cl_uint major, cl_uint minor)
+{
+    return device->version >= CL_MAKE_VERSION(major, minor, 0);
+}

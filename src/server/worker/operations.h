@@ -1,0 +1,42 @@
+/* Turns operations into the driver's enqueue calls. None of them blocks. */
+#pragma once
+
+#include "server/worker/objects.h"
+
+/* What every enqueue call ends with. */
+struct enqueue {
+    cl_command_queue queue;
+    const struct device *device;
+    cl_uint wait_count;
+    const cl_event *waits;
+    cl_event *event;
+};
+
+/* A box in a buffer, an image or an SVM allocation. */
+struct box {
+    struct memory *memory;
+    struct vec3 origin, extent;
+    size_t row_pitch, slice_pitch; /* of a buffer */
+    size_t size;                   /* in bytes, packed */
+};
+
+/* Decodes a `read` or `write` with its place. */
+cl_int box_of_transfer(struct cursor *in, struct box *box);
+
+static inline bool box_is_linear(const struct box *box)
+{
+    return box->extent.at[1] == 1 && box->extent.at[2] == 1;
+}
+
+/* The offset of a buffer's box. */
+static inline size_t box_offset(const struct box *box)
+{
+    return box->origin.at[0] + box->origin.at[1] * box->row_pitch + box->origin.at[2] * box->slice_pitch;
+}
+
+/* Between a box and packed memory of ours. */
+cl_int enqueue_read(const struct enqueue *how, const struct box *box, void *to);
+cl_int enqueue_write(const struct enqueue *how, const struct box *box, const void *from);
+
+/* Any operation but those two. */
+cl_int enqueue_operation(const struct enqueue *how, struct cursor *in);

@@ -1,0 +1,50 @@
+#include "server/worker/requests.h"
+
+#include "server/worker/session.h"
+
+static cl_int dispatch(struct request *request)
+{
+#define SERVE(tag, name)                                                                                   \
+    case tag: {                                                                                            \
+        struct wire_##name asked;                                                                          \
+        return wire_get_##name(&request->rest, &asked) ? serve_##name(&asked, request) : CL_INVALID_VALUE; \
+    }
+    switch (wire_peek(&request->rest)) {
+        WIRE_REQUESTS(SERVE)
+    default: session_refuse("it sent a request that this server does not know");
+    }
+}
+
+void requests_handle(struct blob message)
+{
+    struct request request = {.rest = cursor_over(message)};
+    struct wire_call call;
+    if (wire_get_call(&request.rest, &call)) request.ticket = call.ticket;
+    request.message = cursor_rest(&request.rest);
+    cl_int status = dispatch(&request);
+    if (request.rest.failed) session_refuse("it sent a malformed message");
+    request_reply(&request, status);
+}
+
+void request_reply(struct request *request, cl_int status)
+{
+    if (request->ticket) {
+        bool fits = !request->answer.failed && request->answer.size < LARGEST_MESSAGE - 64;
+        struct bytes *out = session_begin();
+        WIRE_PUT(out, reply, request->ticket, fits ? status : CL_OUT_OF_HOST_MEMORY);
+        if (fits) bytes_put(out, request->answer.data, request->answer.size);
+        session_end();
+        session_hurry();
+    }
+    bytes_free(&request->answer);
+}
+
+void *request_defer(struct request *request, struct request *later)
+{
+    void *storage = blob_copy(request->message);
+    if (!storage) return NULL;
+    *later = (struct request){.message = {storage, request->message.size}, .ticket = request->ticket};
+    later->rest = cursor_over(later->message);
+    request->ticket = 0;
+    return storage;
+}

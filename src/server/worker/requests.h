@@ -1,0 +1,24 @@
+/* Dispatches the client's messages. Each request NAME of wire/records.h has a function serve_NAME. */
+#pragma once
+
+#include "wire/opencl.h"
+#include "wire/wire.h"
+
+struct request {
+    struct blob message; /* from the request's own record on */
+    struct cursor rest;  /* the records after that one */
+    uint64_t ticket;     /* 0 where no reply is wanted; a function that replies later takes it */
+    struct bytes answer; /* the records that follow the reply */
+};
+
+#define DECLARE_SERVE(tag, name) \
+    cl_int serve_##name(const struct wire_##name *asked, struct request *request);
+WIRE_REQUESTS(DECLARE_SERVE)
+
+void requests_handle(struct blob message);
+
+/* Sends the reply if one is wanted, and frees the answer. */
+void request_reply(struct request *request, cl_int status);
+
+/* Makes `later` a copy that outlives the message and owns the ticket. Returns its storage, or NULL. */
+void *request_defer(struct request *request, struct request *later);
