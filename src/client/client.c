@@ -1,0 +1,119 @@
+#include "client/client.h"
+
+#include "base/counters.h"
+#include "base/settings.h"
+#include "client/nodes.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct loop client_loop = LOOP_INITIALIZER;
+
+static struct job_queue callbacks = {"yonder-callback", &client_loop.lock, PTHREAD_COND_INITIALIZER, NULL,
+                                     false};
+static struct job_queue printing = {"yonder-print", &client_loop.lock, PTHREAD_COND_INITIALIZER, NULL, false};
+static atomic_bool started, ending;
+
+static void before_fork(void)
+{
+    client_lock();
+}
+
+static void in_parent(void)
+{
+    client_unlock(NULL);
+}
+
+/* The connections stay the parent's. Whatever the child tries on them fails at once. */
+static void in_child(void)
+{
+    bool was_ending = ending;
+    job_queue_after_fork(&callbacks);
+    job_queue_after_fork(&printing);
+    ending = true; /* the parent's callbacks are not the child's to run, nor is the loss worth a message */
+    nodes_after_fork();
+    loop_after_fork(&client_loop);
+    ending = was_ending;
+    started = false;
+    client_unlock(NULL);
+}
+
+/* Runs after the program's exit handlers, unless OpenSSL is about to shut down before them. */
+__attribute__((destructor)) void client_stop(void)
+{
+    if (!started || atomic_exchange(&ending, true)) return;
+    loop_stop(&client_loop);
+    counters_log();
+}
+
+void client_start(void)
+{
+    if (*settings()->problem.text) log_error("%s", settings()->problem.text);
+    pthread_atfork(before_fork, in_parent, in_child);
+    started = true;
+}
+
+bool client_ending(void)
+{
+    return ending;
+}
+
+void client_wait(bool (*done)(void *), void *argument)
+{
+    if (!done(argument)) counter_add(ROUND_TRIPS, 1);
+    loop_wait(&client_loop, done, argument, SPIN_TIME, NEVER);
+}
+
+void client_call_back(struct job *job)
+{
+    if (!ending) job_queue_post(&callbacks, job);
+}
+
+void client_print(struct job *job)
+{
+    job_queue_post(&printing, job);
+}
+
+void client_note(enum milestone milestone)
+{
+    static bool noted[2];
+    if (noted[milestone == KERNEL_RAN]) return;
+    noted[milestone == KERNEL_RAN] = true;
+    const char *path = setting_text("YONDER_RUN_NOTES");
+    int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (fd < 0) return;
+    /* The path is one of /proc, and may name something else once `yonder run` has gone. */
+    if (fcntl(fd, F_GET_SEALS) == F_SEAL_SHRINK) write_all(fd, &(char){(char)milestone}, 1);
+    close(fd);
+}
+
+cl_int answer(struct query query, const void *data, size_t size)
+{
+    if (query.value && query.size < size) return CL_INVALID_VALUE;
+    if (query.value && size) memcpy(query.value, data, size);
+    if (query.size_out) *query.size_out = size;
+    return CL_SUCCESS;
+}
+
+cl_int answer_text(struct query query, const char *text)
+{
+    return answer(query, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+cl_int answer_list(const void *items, size_t count, size_t item_size, cl_uint room, void *out,
+                   cl_uint *count_out)
+{
+    if (out && room == 0) return CL_INVALID_VALUE;
+    if (out && count) memcpy(out, items, MIN(count, room) * item_size);
+    if (count_out) *count_out = (cl_uint)count;
+    return CL_SUCCESS;
+}
+
+size_t properties_size(const void *properties)
+{
+    const cl_ulong *list = properties;
+    size_t count = 0;
+    while (list && list[count]) count += 2;
+    return list ? (count + 1) * sizeof *list : 0;
+}

@@ -1,0 +1,192 @@
+#include "client/platform.h"
+
+#include "base/settings.h"
+#include "client/capabilities.h"
+#include "client/device.h"
+#include "client/icd.h"
+#include "client/nodes.h"
+
+static cl_platform_id platforms;
+static struct driver *drivers;
+
+const char *driver_text(const struct driver *driver, cl_platform_info name)
+{
+    const struct memo *fact = memo_find(driver->facts, BLOB_OF(name));
+    return fact ? fact->value.data : "";
+}
+
+static cl_platform_id add_platform(const struct driver *mirrored)
+{
+    cl_platform_id platform = object_new(sizeof *platform, KIND_PLATFORM, NULL, NULL);
+    if (!platform || object_publish(platform) != CL_SUCCESS) return NULL;
+    platform->mirrored = mirrored;
+    LL_APPEND(platforms, platform);
+    return platform;
+}
+
+/* Nodes with the same driver share a mirror, as the GPUs of one machine would. */
+static cl_platform_id platform_for(const struct driver *driver)
+{
+    cl_platform_id platform;
+    LL_FOREACH (platforms, platform)
+        if (!platform->mirrored || strcmp(driver_text(platform->mirrored, CL_PLATFORM_NAME),
+                                          driver_text(driver, CL_PLATFORM_NAME)) == 0)
+            return platform;
+    return add_platform(settings()->mirror ? driver : NULL);
+}
+
+void platforms_add_devices(struct node *node)
+{
+    struct cursor in = cursor_over(bytes_blob(&node->catalogue));
+    for (struct wire_platform record; wire_get_platform(&in, &record);) {
+        struct driver *driver = calloc(1, sizeof *driver);
+        if (!driver) return;
+        driver->node = node;
+        LL_APPEND(drivers, driver);
+        facts_read(&driver->facts, &in);
+        capabilities_cap_version(&driver->facts, CL_PLATFORM_VERSION);
+        cl_platform_id platform = platform_for(driver);
+        for (cl_device_id device; platform && (device = device_read(&in, platform, driver, NULL));)
+            bytes_put(&platform->devices, &device, sizeof(cl_device_id));
+    }
+    if (in.left || in.failed) log_warning("node %s: its list of devices is malformed", node->name.text);
+}
+
+/* Only mirrors depend on the nodes, so listing the platforms otherwise dials nobody. */
+static void ensure_platforms(void)
+{
+    if (setting_text("YONDER_IN_WORKER")) return;
+    if (settings()->mirror)
+        nodes_connect(false);
+    else if (!platforms)
+        add_platform(NULL);
+}
+
+cl_int platform_resolve(cl_platform_id *platform)
+{
+    if (!*platform) ensure_platforms();
+    if (!*platform) *platform = platforms;
+    return object_check(*platform, KIND_PLATFORM);
+}
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out, cl_uint *count_out)
+{
+    LOCKED;
+    if ((out && room == 0) || (!out && !count_out)) return CL_INVALID_VALUE;
+    ensure_platforms();
+    cl_uint count = 0;
+    for (cl_platform_id platform = platforms; platform; platform = platform->next, count++)
+        if (out && count < room) out[count] = platform;
+    if (count_out) *count_out = count;
+    return count ? CL_SUCCESS : CL_PLATFORM_NOT_FOUND_KHR;
+}
+
+static const cl_device_id *devices_of(cl_platform_id platform, size_t *count)
+{
+    nodes_connect(false);
+    *count = platform->devices.size / sizeof(cl_device_id);
+    return (const cl_device_id *)(void *)platform->devices.data;
+}
+
+/* The text that all the platform's drivers agree on, or `otherwise`. */
+static const char *common_text(cl_platform_id platform, cl_platform_info name, const char *otherwise)
+{
+    size_t count;
+    const cl_device_id *devices = devices_of(platform, &count);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(driver_text(devices[i]->driver, name), driver_text(devices[0]->driver, name)) != 0)
+            return otherwise;
+    return count ? driver_text(devices[0]->driver, name) : otherwise;
+}
+
+/* 0 says that the timers cannot be paired, so one driver without them decides. */
+static cl_ulong timer_resolution(cl_platform_id platform)
+{
+    size_t count;
+    cl_ulong coarsest = 0;
+    const cl_device_id *devices = devices_of(platform, &count);
+    for (size_t i = 0; i < count; i++) {
+        cl_ulong resolution = fact_number(devices[i]->driver->facts, CL_PLATFORM_HOST_TIMER_RESOLUTION);
+        if (resolution == 0) return 0;
+        if (resolution > coarsest) coarsest = resolution;
+    }
+    return coarsest;
+}
+
+static const char *version_of(cl_platform_id platform)
+{
+    return platform->mirrored ? driver_text(platform->mirrored, CL_PLATFORM_VERSION)
+                              : "OpenCL 3.0 Yonder " YONDER_VERSION;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t size, void *value,
+                         size_t *size_out)
+{
+    static const cl_name_version icd = {CL_MAKE_VERSION(2, 0, 0), "cl_khr_icd"};
+    struct query query = {size, value, size_out};
+    LOCKED;
+    TRY(platform_resolve(&platform));
+    switch (name) {
+    case CL_PLATFORM_NAME:
+        return answer_text(query, platform->mirrored ? driver_text(platform->mirrored, name) : "Yonder");
+    case CL_PLATFORM_VENDOR: return answer_text(query, common_text(platform, name, "Yonder"));
+    case CL_PLATFORM_PROFILE: return answer_text(query, common_text(platform, name, "FULL_PROFILE"));
+    case CL_PLATFORM_VERSION: return answer_text(query, version_of(platform));
+    case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_version, opencl_version_in(version_of(platform)));
+    case CL_PLATFORM_EXTENSIONS: return answer_text(query, icd.name);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer(query, &icd, sizeof icd);
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return answer_text(query, YONDER_ICD_SUFFIX);
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, timer_resolution(platform));
+    default: return CL_INVALID_VALUE;
+    }
+}
+
+cl_int platform_find_devices(cl_platform_id platform, cl_device_type type, struct bytes *found)
+{
+    const cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
+                                 CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    if (!(type & known)) return CL_INVALID_DEVICE_TYPE;
+    size_t count;
+    const cl_device_id *devices = devices_of(platform, &count);
+    for (size_t i = 0; i < count; i++) {
+        cl_device_type own =
+            device_number(devices[i], CL_DEVICE_TYPE) & ~(cl_device_type)CL_DEVICE_TYPE_DEFAULT;
+        if (type & own || (type & CL_DEVICE_TYPE_DEFAULT && i == 0))
+            bytes_put(found, &devices[i], sizeof(cl_device_id));
+    }
+    return found->failed ? CL_OUT_OF_HOST_MEMORY : found->size ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out,
+                      cl_uint *count_out)
+{
+    LOCKED;
+    TRY(platform_resolve(&platform));
+    if ((out && room == 0) || (!out && !count_out)) return CL_INVALID_VALUE;
+    struct bytes found = {0};
+    cl_int status = platform_find_devices(platform, type, &found);
+    answer_list(found.data, found.size / sizeof(cl_device_id), sizeof(cl_device_id), room, out, count_out);
+    bytes_free(&found);
+    return status;
+}
+
+cl_int clUnloadPlatformCompiler(cl_platform_id platform)
+{
+    LOCKED;
+    return object_check(platform, KIND_PLATFORM); /* only a hint */
+}
+
+cl_int clUnloadCompiler(void)
+{
+    return CL_SUCCESS;
+}
+
+cl_int icd_set_dispatch_data(cl_platform_id platform, void *data)
+{
+    LOCKED;
+    TRY(object_check(platform, KIND_PLATFORM));
+    platform->object.dispatch_data = data;
+    for (struct cursor in = cursor_over(bytes_blob(&platform->devices)); in.left;)
+        ((cl_device_id)(uintptr_t)cursor_u64(&in))->object.dispatch_data = data;
+    return CL_SUCCESS;
+}
