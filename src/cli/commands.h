@@ -1,0 +1,21 @@
+/* The subcommands of `yonder`. Each gets the words from its own name on, and returns the exit status. */
+#pragma once
+
+#include <getopt.h>
+#include <stdbool.h>
+
+enum { EXIT_USAGE = 2 };
+
+int run_main(int argc, char **argv);
+int serve_main(int argc, char **argv);
+int devices_main(int argc, char **argv);
+int key_main(int argc, char **argv);
+
+/* getopt_long for long options only, stopping at the first other word. It exits after `--help`, which must be
+ * among the options as 'h', and on a mistake. */
+int next_option(int argc, char **argv, const struct option *options, const char *help);
+/* Exits if words are left after the options. */
+void expect_no_operands(int argc, char **argv);
+
+/* Says why the command fails, whatever YONDER_LOG is, and returns `status`. */
+int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,127 @@
+#include "cli/cluster.h"
+#include "cli/commands.h"
+#include "client/device.h"
+#include "client/nodes.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: yonder devices [--on NODE[,NODE...]] [--json]\n\n"
+    "Lists the nodes with their devices, and why any node is missing. Fails if one is.\n\n"
+    "  --on NODES  as for 'yonder run'\n"
+    "  --json      for programs\n";
+
+/* Drivers and users may give bytes that are not UTF-8, which JSON cannot hold. */
+static json_t *text_value(const char *text)
+{
+    json_t *value = json_string(text);
+    char *ascii = value ? NULL : strdup(text);
+    for (char *at = ascii; at && *at; at++)
+        if (*at & 0x80) *at = '?';
+    if (ascii) value = json_string(ascii);
+    free(ascii);
+    return value;
+}
+
+static json_t *describe_device(cl_device_id device)
+{
+    cl_device_type type = device_number(device, CL_DEVICE_TYPE);
+    return json_pack("{so ss so so so so sI sI}", "name", text_value(device_text(device, CL_DEVICE_NAME)),
+                     "type",
+                     type & CL_DEVICE_TYPE_GPU           ? "GPU"
+                     : type & CL_DEVICE_TYPE_CPU         ? "CPU"
+                     : type & CL_DEVICE_TYPE_ACCELERATOR ? "accelerator"
+                                                         : "custom",
+                     "vendor", text_value(device_text(device, CL_DEVICE_VENDOR)), "platform",
+                     text_value(driver_text(device->driver, CL_PLATFORM_NAME)), "version",
+                     text_value(device_text(device, CL_DEVICE_VERSION)), "driver",
+                     text_value(device_text(device, CL_DRIVER_VERSION)), "compute_units",
+                     (json_int_t)device_number(device, CL_DEVICE_MAX_COMPUTE_UNITS), "memory_bytes",
+                     (json_int_t)device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE));
+}
+
+static json_t *describe_node(const struct node *node)
+{
+    json_t *devices = json_array();
+    cl_platform_id platform = NULL;
+    for (platform_resolve(&platform); platform; platform = platform->next) {
+        const cl_device_id *all = (const cl_device_id *)(void *)platform->devices.data;
+        for (size_t i = 0; i < platform->devices.size / sizeof(cl_device_id); i++)
+            if (device_node(all[i]) == node) json_array_append_new(devices, describe_device(all[i]));
+    }
+    return json_pack("{so so so}", "node", text_value(node->name.text), "error",
+                     node->catalogue.size ? json_null() : text_value(node->problem.text), "devices", devices);
+}
+
+static const char *field(const json_t *object, const char *name)
+{
+    return json_string_value(json_object_get(object, name));
+}
+
+static void print_line(struct bytes *line)
+{
+    if (line->data) log_make_printable((char *)line->data);
+    puts(bytes_text(line));
+    bytes_free(line);
+}
+
+static void print_node(const json_t *node)
+{
+    struct bytes line = {0};
+    size_t index;
+    const json_t *device;
+    bytes_printf(&line, "%s", field(node, "node"));
+    if (field(node, "error")) bytes_printf(&line, ": missing: %s", field(node, "error"));
+    print_line(&line);
+    json_array_foreach(json_object_get(node, "devices"), index, device)
+    {
+        bytes_printf(&line, "  %s  %s, %lld compute units, %.1f GiB (%s)", field(device, "type"),
+                     field(device, "name"), json_integer_value(json_object_get(device, "compute_units")),
+                     (double)json_integer_value(json_object_get(device, "memory_bytes")) / (1 << 30),
+                     field(device, "platform"));
+        print_line(&line);
+    }
+}
+
+/* Returns whether every node is there. */
+static bool list_nodes(bool as_json)
+{
+    json_t *described = json_array();
+    const struct node *node;
+    bool complete = true;
+    LOCKED;
+    nodes_connect(true);
+    DL_FOREACH (nodes, node) {
+        json_t *description = describe_node(node);
+        complete &= node->catalogue.size > 0;
+        if (!as_json) print_node(description);
+        json_array_append_new(described, description);
+    }
+    json_t *whole = json_pack("{so}", "nodes", described);
+    if (as_json && json_dumpf(whole, stdout, JSON_INDENT(2)) == 0) putchar('\n');
+    json_decref(whole);
+    return complete;
+}
+
+int devices_main(int argc, char **argv)
+{
+    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *on = NULL;
+    bool as_json = false;
+    for (int option; (option = next_option(argc, argv, options, help)) != -1;) {
+        if (option == 'o') on = optarg;
+        if (option == 'j') as_json = true;
+    }
+    expect_no_operands(argc, argv);
+    struct cluster cluster;
+    int status = cluster_open(&cluster, on);
+    if (status) return status;
+    bool complete = list_nodes(as_json);
+    client_stop();
+    cluster_close(&cluster);
+    return !complete;
+}

@@ -1,0 +1,39 @@
+#include "base/bytes.h"
+#include "base/settings.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+
+static const struct {
+    const char *name, *summary;
+    int (*main)(int argc, char **argv);
+} commands[] = {
+    {"run", "run an OpenCL program on the devices of other machines", run_main},
+    {"serve", "share this machine's devices", serve_main},
+    {"devices", "list the nodes and their devices", devices_main},
+    {"key", "make the shared key, and show how to copy it", key_main},
+};
+
+static int print_help(FILE *out, int status)
+{
+    fputs("Usage: yonder COMMAND [OPTION...]\n\n", out);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'yonder COMMAND --help' lists a command's options; 'yonder --version' prints the version.\n",
+          out);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) return print_help(stderr, EXIT_USAGE);
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
+        return print_help(stdout, 0);
+    if (strcmp(argv[1], "--version") == 0) return puts("yonder " YONDER_VERSION) < 0;
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) != 0) continue;
+        if (*settings()->problem.text) return complain(EXIT_USAGE, "%s", settings()->problem.text);
+        return commands[i].main(argc - 1, argv + 1);
+    }
+    return complain(EXIT_USAGE, "unknown command '%s'; see 'yonder --help'", argv[1]);
+}

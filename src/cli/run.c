@@ -1,0 +1,136 @@
+#include "base/install.h"
+#include "base/settings.h"
+#include "cli/cluster.h"
+#include "cli/commands.h"
+#include "client/client.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: yonder run [--on NODE[,NODE...]] [--mirror] [--] PROGRAM [ARGUMENT...]\n\n"
+    "Runs PROGRAM and its descendants with Yonder as their only OpenCL platform, and ends as PROGRAM "
+    "does.\n\n"
+    "  --on NODES  each HOST[:PORT], [IPV6]:PORT, or local for a private server on this machine\n"
+    "              (default: YONDER_NODES, DCL_NODE_FILE, ./dcl.nodes, ~/.config/yonder/nodes, else local)\n"
+    "  --mirror    show the nodes' own platforms, under their own names\n";
+
+/* ocl-icd takes a library in the first variable. Khronos's loader finds no folder there, and takes the
+ * second. What the user had set is kept for any server that a descendant starts. */
+static void choose_icd(const char *library)
+{
+    static const char *const saved_names[] = {"YONDER_SAVED_OCL_ICD_VENDORS",
+                                              "YONDER_SAVED_OCL_ICD_FILENAMES"};
+    for (size_t i = 0; i < COUNT(saved_names); i++) {
+        const char *name = saved_names[i] + strlen("YONDER_SAVED_"), *value = getenv(name);
+        if (!value || strcmp(value, library) != 0) setenv(saved_names[i], value ? value : "", 1);
+        setenv(name, library, 1);
+    }
+}
+
+/* Descendants open it by a path, since they may have closed what they inherited. */
+static int open_notes(void)
+{
+    char path[64];
+    int fd = memfd_create("yonder-notes", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), fd);
+    setenv("YONDER_RUN_NOTES", path, 1);
+    return fd;
+}
+
+static void warn_of_fallback(int notes)
+{
+    struct bytes text = {0};
+    if (bytes_read_file(&text, notes, SIZE_MAX) && strchr(bytes_text(&text), BUILD_FAILED) &&
+        !strchr(bytes_text(&text), KERNEL_RAN))
+        log_warning(
+            "an OpenCL build failed and no kernel ran, so the program may have fallen back to the CPU; "
+            "YONDER_LOG=info shows the build log");
+    bytes_free(&text);
+}
+
+static _Noreturn void become_program(char **words, const sigset_t *mask, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
+    if (getppid() != parent) _exit(1);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(words[0], words);
+    _exit(complain(errno == ENOENT ? 127 : 126, "cannot run %s: %s", words[0], strerror(errno)));
+}
+
+/* Returns the program's wait status. */
+static int supervise(pid_t program, const sigset_t *signals)
+{
+    for (int status;;) {
+        siginfo_t info;
+        int number = sigwaitinfo(signals, &info);
+        if (number == SIGCHLD && waitpid(program, &status, WNOHANG) == program) return status;
+        /* The terminal signals the whole group, but tells only a session's leader that it has hung up. */
+        bool has_it_too =
+            info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
+        if (number > 0 && number != SIGCHLD && !has_it_too && info.si_pid != program) kill(program, number);
+    }
+}
+
+static int run_program(char **words)
+{
+    sigset_t signals, before;
+    sigfillset(&signals);
+    const int own[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS};
+    for (size_t i = 0; i < COUNT(own); i++) sigdelset(&signals, own[i]);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    pid_t parent = getpid(), program = fork();
+    if (program == 0) become_program(words, &before, parent);
+    return program > 0 ? supervise(program, &signals)
+                       : W_EXITCODE(complain(126, "cannot fork: %s", strerror(errno)), 0);
+}
+
+static int end_like(int status)
+{
+    if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would replace the program's */
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    return 128 + WTERMSIG(status);
+}
+
+int run_main(int argc, char **argv)
+{
+    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
+                                            {"mirror", no_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    const char *on = NULL;
+    for (int option; (option = next_option(argc, argv, options, help)) != -1;) {
+        if (option == 'o') on = optarg;
+        if (option == 'm') setenv("YONDER_MIRROR", "1", 1);
+    }
+    if (optind == argc) return complain(EXIT_USAGE, "no program to run; see 'yonder run --help'");
+
+    struct problem problem;
+    struct cluster cluster;
+    char *library = install_path("lib/libyonder-icd.so", &problem);
+    if (!library) return complain(1, "%s", problem.text);
+    choose_icd(library);
+    free(library);
+    int status = cluster_open(&cluster, on);
+    if (status) return status;
+    int notes = open_notes();
+    status = run_program(argv + optind);
+    cluster_close(&cluster);
+    warn_of_fallback(notes);
+    return end_like(status);
+}
