@@ -99,13 +99,7 @@ static cl_int install(struct part *part)
         target->slot = (unsigned)i;
         whole &= wire_get_outcome(&in, &target->outcome);
     }
-    if (whole && read_kernels(build, &in, target_count(part))) {
-        for (size_t i = 0;
-             !part->call.status && part->step->program->origin == ORIGIN_BUILT_IN && i < target_count(part);
-             i++)
-            target_at(part, i)->outcome.build_status = CL_BUILD_SUCCESS;
-        return part->call.status;
-    }
+    if (whole && read_kernels(build, &in, target_count(part))) return part->call.status;
     cl_int status = part->call.status ? part->call.status : CL_OUT_OF_RESOURCES;
     for (size_t i = 0; i < target_count(part); i++)
         target_at(part, i)->outcome =
@@ -290,7 +284,8 @@ static cl_int take_step(cl_program program, const struct order *order)
 
 cl_int program_load(cl_program program)
 {
-    return take_step(program, &(struct order){.step = STEP_LOAD});
+    cl_int status = take_step(program, &(struct order){.step = program->origin == ORIGIN_BUILT_IN ? STEP_BUILD : STEP_LOAD});
+    return status == CL_BUILD_PROGRAM_FAILURE ? CL_SUCCESS : status; /* that is for a build to report */
 }
 
 /* ---- Entry points ---- */
@@ -308,7 +303,7 @@ static cl_int check_buildable(cl_program program, const struct order *order)
     TRY(check_order(order));
     for (cl_uint i = 0; i < order->device_count; i++)
         if (!program_target(program, order->devices[i])) return CL_INVALID_DEVICE;
-    if (program->building || program->kernels_attached || program->origin >= ORIGIN_BUILT_IN)
+    if (program->building || program->kernels_attached || program->origin == ORIGIN_LINK)
         return CL_INVALID_OPERATION;
     return CL_SUCCESS;
 }
@@ -318,9 +313,6 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
 {
     struct order order = {STEP_BUILD, count, devices, options, .notify = notify, .notify_data = notify_data};
     LOCKED;
-    /* PoCL's users must build their built-in kernels, which are ready here. */
-    if (object_is(program, KIND_PROGRAM) && program->origin == ORIGIN_BUILT_IN && !notify)
-        return check_order(&order);
     TRY(check_buildable(program, &order));
     return take_step(program, &order);
 }
@@ -333,6 +325,7 @@ cl_int clCompileProgram(cl_program program, cl_uint count, const cl_device_id *d
                           headers,      header_names, notify,  notify_data};
     LOCKED;
     TRY(check_buildable(program, &order));
+    if (program->origin == ORIGIN_BUILT_IN) return CL_INVALID_OPERATION;
     if (!header_count != !headers || !header_count != !header_names) return CL_INVALID_VALUE;
     for (cl_uint i = 0; i < header_count; i++) {
         TRY(object_check(headers[i], KIND_PROGRAM));

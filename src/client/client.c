@@ -35,7 +35,7 @@ static void in_child(void)
     nodes_after_fork();
     loop_after_fork(&client_loop);
     ending = was_ending;
-    started = false;
+    for (int i = 0; i < COUNTERS; i++) counters[i] = 0;
     client_unlock(NULL);
 }
 
@@ -49,9 +49,9 @@ __attribute__((destructor)) void client_stop(void)
 
 void client_start(void)
 {
+    if (atomic_exchange(&started, true)) return;
     if (*settings()->problem.text) log_error("%s", settings()->problem.text);
     pthread_atfork(before_fork, in_parent, in_child);
-    started = true;
 }
 
 bool client_ending(void)

@@ -1,55 +1,32 @@
-/* Making images, and what can be asked of them. Which formats and sizes work is the driver's to say. */
+/* Making images, and what can be asked of them. Which formats work is the driver's to say. */
 #include "client/image.h"
 
-static size_t channel_count(cl_channel_order order)
+/* Drivers disagree about padded formats, and vendors add their own. One unit that knows the format is enough. */
+static cl_int ask_pixel_size(cl_context context, const cl_image_format *format, size_t *size)
 {
-    switch (order) {
-    case CL_R:
-    case CL_A:
-    case CL_INTENSITY:
-    case CL_LUMINANCE:
-    case CL_DEPTH: return 1;
-    case CL_RG:
-    case CL_RA:
-    case CL_Rx: return 2;
-    case CL_RGB:
-    case CL_RGx:
-    case CL_sRGB: return 3;
-    case CL_RGBA:
-    case CL_BGRA:
-    case CL_ARGB:
-    case CL_ABGR:
-    case CL_RGBx:
-    case CL_sRGBA:
-    case CL_sBGRA:
-    case CL_sRGBx: return 4;
-    default: return 0;
+    if (!format || !format->image_channel_order || !format->image_channel_data_type)
+        return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    cl_int status = NODE_LOST;
+    for (struct unit *unit = context->units; status && unit < context->units + context->unit_count; unit++) {
+        struct blob value;
+        struct bytes *request = REQUEST(ask_pixel_size, id_on(context, unit), format->image_channel_order,
+                                        format->image_channel_data_type);
+        status = node_ask_once(unit->node, request, &context->object.memos, &value);
+        *size = u64s_at(value, 0);
     }
+    return status || *size ? status : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
 }
 
-/* 0 for what is no format. */
-static size_t element_size_of(const cl_image_format *format)
+static bool fits_device(const struct _cl_mem *shape, cl_device_id device)
 {
-    size_t channels = format ? channel_count(format->image_channel_order) : 0;
-    switch (channels ? format->image_channel_data_type : 0) {
-    case CL_SNORM_INT8:
-    case CL_UNORM_INT8:
-    case CL_SIGNED_INT8:
-    case CL_UNSIGNED_INT8: return channels;
-    case CL_SNORM_INT16:
-    case CL_UNORM_INT16:
-    case CL_SIGNED_INT16:
-    case CL_UNSIGNED_INT16:
-    case CL_HALF_FLOAT: return 2 * channels;
-    case CL_SIGNED_INT32:
-    case CL_UNSIGNED_INT32:
-    case CL_FLOAT: return 4 * channels;
-    case CL_UNORM_SHORT_565:
-    case CL_UNORM_SHORT_555: return channels >= 3 ? 2 : 0;
-    case CL_UNORM_INT_101010:
-    case CL_UNORM_INT_101010_2: return channels >= 3 ? 4 : 0;
-    default: return 0;
+    cl_device_info limits[] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE};
+    if (shape->type == CL_MEM_OBJECT_IMAGE1D_BUFFER) limits[0] = CL_DEVICE_IMAGE_MAX_BUFFER_SIZE;
+    if (shape->type == CL_MEM_OBJECT_IMAGE1D_ARRAY) limits[1] = CL_DEVICE_IMAGE_MAX_ARRAY_SIZE;
+    for (cl_uint i = 0; i < 3; i++) {
+        cl_device_info limit = shape->type == CL_MEM_OBJECT_IMAGE3D ? CL_DEVICE_IMAGE3D_MAX_WIDTH + i : limits[i];
+        if (shape->extent.at[i] > 1 && shape->extent.at[i] > device_number(device, limit)) return false;
     }
+    return true;
 }
 
 bool image_settle_pitches(cl_mem_object_type type, size_t element_size, const size_t extent[3],
@@ -137,6 +114,9 @@ static cl_int read_description(struct _cl_mem *shape, const cl_image_desc *descr
 static cl_int place_somewhere(cl_mem image)
 {
     cl_context context = image->object.context;
+    bool fits = false;
+    for (cl_uint i = 0; i < context->device_count; i++) fits |= fits_device(image, context->devices[i]);
+    if (!fits) return CL_INVALID_IMAGE_SIZE;
     cl_int status = NODE_LOST;
     for (unsigned i = 0; i < context->unit_count && status; i++)
         if (!node_lost(context->units[i].node)) status = memory_place_checked(image, &context->units[i]);
@@ -147,12 +127,12 @@ static cl_int create_image(cl_mem *made, cl_context context, const cl_mem_proper
                            cl_mem_flags flags, const cl_image_format *format,
                            const cl_image_desc *description, void *host_pointer)
 {
-    struct _cl_mem shape = {.element_size = element_size_of(format)};
+    struct _cl_mem shape = {0};
     TRY(object_check(context, KIND_CONTEXT));
     if (!context_device_with(context, CL_DEVICE_IMAGE_SUPPORT)) return CL_INVALID_OPERATION;
     TRY(memory_check_properties(properties));
     TRY(memory_check_flags(flags));
-    if (!shape.element_size) return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    TRY(ask_pixel_size(context, format, &shape.element_size));
     TRY(read_description(&shape, description, host_pointer));
     cl_mem parent = description->buffer;
     if (parent && parent->object.context != context) return CL_INVALID_IMAGE_DESCRIPTOR;

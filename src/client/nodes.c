@@ -114,5 +114,5 @@ void nodes_after_fork(void)
     struct node *node;
     /* The threads that wait for these exist only in the parent. */
     DL_FOREACH (nodes, node) node->calls = NULL;
-    state = CONNECTED;
+    if (state == DIALLING) state = CONNECTED;
 }

@@ -56,6 +56,7 @@ void platforms_add_devices(struct node *node)
 static void ensure_platforms(void)
 {
     if (setting_text("YONDER_IN_WORKER")) return;
+    client_start();
     if (settings()->mirror)
         nodes_connect(false);
     else if (!platforms)

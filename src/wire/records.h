@@ -31,7 +31,8 @@
     R(0x112, ask_kernel)                                                                                       \
     R(0x113, ask_argument)                                                                                     \
     R(0x114, ask_sub_group)                                                                                    \
-    R(0x115, ask_local_size)   /* and launch argument* */
+    R(0x115, ask_local_size)   /* and launch argument* */                                                      \
+    R(0x116, ask_pixel_size)
 
 #define WIRE_hello(F)             F(u32, flags)
 #define WIRE_release(F)           F(u64, id)
@@ -59,6 +60,7 @@
 #define WIRE_ask_sub_group(F)     F(u64, program) F(u32, kernel) F(u64, device) F(u32, name) F(blob, input)    \
                                   F(u64, answer_size)
 #define WIRE_ask_local_size(F)    F(u64, queue)
+#define WIRE_ask_pixel_size(F)    F(u64, context) F(u32, channel_order) F(u32, channel_type)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
 #define WIRE_OPERATIONS(R)                                                                                     \

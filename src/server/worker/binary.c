@@ -13,36 +13,33 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char mark[] = {'Y', 'N', 'D', 'R', 'B', 'I', 'N', '1'};
-enum { SEAL_SIZE = sizeof(uint64_t) + SHA256_DIGEST_LENGTH + sizeof mark };
+static const uint8_t mark[] = {0xff, 'Y', 'O', 'N', 'D', 'E', 'R', '1'};
+enum { TAIL_SIZE = sizeof(uint64_t) + SHA256_DIGEST_LENGTH };
 
 void binary_seal(struct bytes *binary, struct blob signatures)
 {
     uint64_t native_size = binary->size;
     uint8_t digest[SHA256_DIGEST_LENGTH];
+    bytes_put(binary, mark, sizeof mark);
     bytes_put(binary, signatures.data, signatures.size);
     u64s_put(binary, native_size);
     SHA256(binary->data, binary->size, digest);
     bytes_put(binary, digest, sizeof digest);
-    bytes_put(binary, mark, sizeof mark);
 }
 
 bool binary_open(struct blob stored, struct binary *binary)
 {
     *binary = (struct binary){.native = stored};
-    if (stored.size < SEAL_SIZE) return true;
+    if (stored.size < sizeof mark || !memmem(stored.data, stored.size, mark, sizeof mark)) return true;
     struct cursor in = cursor_over(stored);
-    struct cursor content = cursor_over(cursor_take(&in, stored.size - SEAL_SIZE));
-    uint64_t native_size = cursor_u64(&in);
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    SHA256(stored.data, stored.size - in.left, digest);
-    bool intact = blob_equal(cursor_take(&in, sizeof digest), BLOB_OF(digest));
-    bool marked = blob_equal(cursor_rest(&in), BLOB_OF(mark));
-    if (!intact && !marked) return true;
-    binary->native = cursor_take(&content, native_size);
+    struct cursor content = cursor_over(cursor_take(&in, stored.size - TAIL_SIZE));
+    binary->native = cursor_take(&content, cursor_u64(&in));
+    binary->sealed = blob_equal(cursor_take(&content, sizeof mark), BLOB_OF(mark));
     binary->signatures = cursor_rest(&content);
-    binary->sealed = true;
-    return intact && marked && !content.failed;
+    if (!binary->sealed) return false;
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    SHA256(stored.data, stored.size - sizeof digest, digest);
+    return blob_equal(cursor_rest(&in), BLOB_OF(digest));
 }
 
 bool binary_survives_trial(struct blob native, uint64_t root_device_id)

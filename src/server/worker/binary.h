@@ -1,6 +1,6 @@
 /* Program binaries as programs store them: the driver's own bytes, followed by a seal.
  *
- *   native bytes | signatures | u64 size of the native bytes | SHA-256 of all before | "YNDRBIN1"
+ *   native bytes | 0xff "YONDER1" | signatures | u64 size of the native bytes | SHA-256 of all before
  *
  * The seal comes last because programs share one cache between native runs and runs through Yonder, and
  * drivers ignore what follows their own format. For the same reason a binary without a seal is accepted. */

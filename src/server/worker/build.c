@@ -146,6 +146,9 @@ static cl_int take_step(struct build *build)
                                     asked->options, build->input_count, build->inputs, NULL, NULL, &status);
         return status;
     }
+    /* Built-in kernels need no build, but PoCL wants one. */
+    if (asked->origin == ORIGIN_BUILT_IN && clCreateKernelsInProgram(build->made, 0, NULL, &(cl_uint){0}) == CL_SUCCESS)
+        return CL_SUCCESS;
     TRY(load_headers(build));
     if (!headers_unpack(&build->headers, &build->request.rest, &build->options, &build->problem))
         return asked->step == STEP_COMPILE ? CL_COMPILE_PROGRAM_FAILURE : CL_BUILD_PROGRAM_FAILURE;
@@ -156,8 +159,9 @@ static cl_int take_step(struct build *build)
     const char *options = build->options.size ? bytes_text(&build->options) : NULL;
     if (asked->step == STEP_BUILD)
         return clBuildProgram(build->made, build->count, build->devices, options, NULL, NULL);
-    return clCompileProgram(build->made, build->count, build->devices, options, build->input_count,
-                            build->inputs, (const char **)(void *)build->header_names.data, NULL, NULL);
+    status = clCompileProgram(build->made, build->count, build->devices, options, build->input_count, build->inputs,
+ (const char **)(void *)build->header_names.data, NULL, NULL);
+    return status == CL_BUILD_PROGRAM_FAILURE ? CL_COMPILE_PROGRAM_FAILURE : status;
 }
 
 /* Returns whether the device has an executable. */
@@ -204,12 +208,6 @@ static void run_build(struct errand *errand)
     bool executable = false;
     for (cl_uint i = 0; i < build->count; i++) executable |= describe_outcome(build, i);
     if (executable) build->status = describe_kernels(build);
-    /* Built-in kernels need no build, but PoCL wants one. */
-    if (!build->status && build->asked.origin == ORIGIN_BUILT_IN && describe_kernels(build) != CL_SUCCESS) {
-        kernels_free(&build->kernels);
-        build->status = clBuildProgram(build->made, build->count, build->devices, NULL, NULL, NULL);
-        if (!build->status) build->status = describe_kernels(build);
-    }
 }
 
 static void finish_build(struct errand *errand)

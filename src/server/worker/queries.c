@@ -38,6 +38,21 @@ cl_int serve_ask_formats(const struct wire_ask_formats *asked, struct request *r
     return CL_SUCCESS;
 }
 
+cl_int serve_ask_pixel_size(const struct wire_ask_pixel_size *asked, struct request *request)
+{
+    cl_int status;
+    size_t size = 0;
+    const struct object *context = object_find(asked->context, KIND_CONTEXT, &status);
+    if (!context) return status;
+    cl_image_format format = {asked->channel_order, asked->channel_type};
+    cl_mem image = clCreateImage2D(context->context, CL_MEM_READ_ONLY, &format, 2, 2, 0, NULL, &status);
+    TRY(status);
+    status = clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof size, &size, NULL);
+    clReleaseMemObject(image);
+    WIRE_PUT(&request->answer, value, BLOB_OF(size));
+    return status;
+}
+
 cl_int serve_ask_timers(const struct wire_ask_timers *asked, struct request *request)
 {
     cl_int status = CL_INVALID_OPERATION;

@@ -57,7 +57,7 @@ cl_int event_state(cl_event event)
 /* ---- Ending ---- */
 
 /* Returns how many of the five stamps the driver has given. */
-static size_t read_stamps(cl_event first, cl_event last, cl_ulong stamps[5])
+static size_t read_stamps(struct queue *queue, cl_event first, cl_event last, cl_ulong stamps[5])
 {
     for (cl_uint i = 0; i < 4; i++)
         if (clGetEventProfilingInfo(i < 3 ? first : last, CL_PROFILING_COMMAND_QUEUED + i, sizeof *stamps,
@@ -65,6 +65,10 @@ static size_t read_stamps(cl_event first, cl_event last, cl_ulong stamps[5])
             return 0;
     if (clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_COMPLETE, sizeof *stamps, &stamps[4], NULL))
         stamps[4] = stamps[3];
+    /* A marker stands in for some commands, and Intel's driver leaves a marker's stamps at 0. */
+    if (stamps[4]) queue->last_stamp = stamps[4];
+    for (int i = 4; i >= 0; i--)
+        if (!stamps[i]) stamps[i] = i < 4 ? stamps[i + 1] : queue->last_stamp;
     return 5;
 }
 
@@ -76,7 +80,7 @@ static void report(const struct command *command, cl_int status)
     if (command->transfer) transfer_events(command->transfer, &first, &last);
     if (status == CL_COMPLETE) done.data = bytes_blob(&command->result);
     if (status == CL_COMPLETE && command->asked.flags & COMMAND_PROFILED)
-        done.stamps.size = read_stamps(first, last, stamps) * sizeof *stamps;
+        done.stamps.size = read_stamps(command->queue, first, last, stamps) * sizeof *stamps;
     wire_put_done(session_begin(), &done);
     session_end();
     if (status != CL_COMPLETE || command->asked.flags & COMMAND_AWAITED) session_hurry();

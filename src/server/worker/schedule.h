@@ -12,6 +12,7 @@ struct queue {
     bool in_order;
     struct command *held, *running;
     bool unflushed, listed;
+    cl_ulong last_stamp;
     struct queue *prev, *next; /* among those that have commands */
 };
 
