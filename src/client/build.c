@@ -221,7 +221,7 @@ static void send_part(struct part *part, const struct sources *sources)
         if (program->origin == ORIGIN_BINARY) WIRE_PUT(&request, binary, bytes_blob(&target->given));
         if (order->step == STEP_LOAD) continue;
         free(target->options);
-        target->options = strdup(order->options ? order->options : "");
+        target->options = order->options ? strdup(order->options) : NULL;
         target->outcome.build_status = CL_BUILD_IN_PROGRESS;
     }
     bytes_put(&request, program->constants.data, program->constants.size);
@@ -286,6 +286,34 @@ cl_int program_load(cl_program program)
 {
     cl_int status = take_step(program, &(struct order){.step = program->origin == ORIGIN_BUILT_IN ? STEP_BUILD : STEP_LOAD});
     return status == CL_BUILD_PROGRAM_FAILURE ? CL_SUCCESS : status; /* that is for a build to report */
+}
+
+/* Drivers differ, and PoCL gives it only where there are no options at all, so a scratch program finds out. */
+static cl_int try_argument_info(cl_context context, cl_device_id device, bool with_options)
+{
+    cl_program scratch;
+    TRY(program_new(&scratch, context, ORIGIN_SOURCE, 1, &device));
+    bytes_printf(&scratch->content, "kernel void k(global int *p) {}");
+    cl_int status = take_step(scratch, &(struct order){STEP_PLAIN_BUILD, .options = with_options ? "-w" : NULL});
+    const struct build *build = program_executable(scratch);
+    if (build && build->kernel_count && build->kernels->record.parameter_count) status = build->kernels->parameters->info_status;
+    object_drop(scratch);
+    return status;
+}
+
+cl_int program_check_argument_info(cl_program program)
+{
+    const struct target *target = program->targets;
+    while (!target_is_executable(target)) target++;
+    bool with_options = target->options != NULL;
+    if (program->origin != ORIGIN_SOURCE || (with_options && strstr(target->options, "-cl-kernel-arg-info"))) return CL_SUCCESS;
+    struct memo **memos = &target->device->object.memos;
+    const struct memo *known = memo_find(*memos, BLOB_OF(with_options));
+    if (known) return known->status;
+    cl_int status = try_argument_info(program->object.context, target->device, with_options);
+    if (status != CL_KERNEL_ARG_INFO_NOT_AVAILABLE) status = CL_SUCCESS;
+    memo_put(memos, BLOB_OF(with_options), status, (struct blob){0});
+    return status;
 }
 
 /* ---- Entry points ---- */

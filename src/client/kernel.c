@@ -162,6 +162,7 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info na
     if (index >= kernel->signature->record.parameter_count) return CL_INVALID_ARG_INDEX;
     const struct wire_parameter *parameter = &kernel->signature->parameters[index];
     TRY(parameter->info_status);
+    TRY(program_check_argument_info(kernel->program));
     switch (name) {
     case CL_KERNEL_ARG_ADDRESS_QUALIFIER: return ANSWER(cl_uint, parameter->address);
     case CL_KERNEL_ARG_ACCESS_QUALIFIER: return ANSWER(cl_uint, parameter->access);

@@ -158,7 +158,12 @@ enum command_flag {
 enum program_origin { ORIGIN_SOURCE, ORIGIN_IL, ORIGIN_BINARY, ORIGIN_BUILT_IN, ORIGIN_LINK };
 
 /* Each step makes a new program on the worker, from the client's recipe. */
-enum program_step { STEP_LOAD, STEP_COMPILE, STEP_BUILD };
+enum program_step {
+    STEP_LOAD,
+    STEP_COMPILE,
+    STEP_BUILD,
+    STEP_PLAIN_BUILD, /* without the argument info that the worker otherwise asks for */
+};
 
 enum parameter_kind {
     PARAMETER_VALUE,
