@@ -1,0 +1,49 @@
+# Tests that drive real processes. To run some by hand:
+#   YONDER_TEST_BUILD=build /usr/bin/python3 -m pytest tests/system -k PATTERN
+
+set(YONDER_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest and PyOpenCL")
+
+file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.c)
+find_package(OpenSSL REQUIRED)
+add_executable(guest ${guest_sources})
+target_include_directories(guest PRIVATE . ../opencl)
+target_link_libraries(guest PRIVATE OpenCL::OpenCL OpenSSL::SSL Threads::Threads)
+
+add_executable(key_holder key_holder.c)
+target_link_libraries(key_holder PRIVATE yonder_net)
+
+add_library(failing_launch MODULE failing_launch.c)
+target_include_directories(failing_launch PRIVATE ../opencl ${OpenCL_INCLUDE_DIRS})
+
+function(add_system_test name file)
+  add_test(NAME system.${name}
+    COMMAND ${YONDER_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})
+  set_tests_properties(system.${name} PROPERTIES
+    ENVIRONMENT YONDER_TEST_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+# Longest first, since CTest starts them in this order.
+if(NOT YONDER_SANITIZE)
+  add_test(NAME parity COMMAND ${PROJECT_SOURCE_DIR}/scripts/parity --quick --yonder $<TARGET_FILE:yonder>)
+  set_tests_properties(parity PROPERTIES TIMEOUT 900)
+endif()
+
+# The set-ups of test_opencl_programs.py.
+set(setups pocl discrete)
+if(NOT YONDER_SANITIZE)
+  list(APPEND setups oclgrind unified_copies private plain_data no_shortcuts further_driver)
+endif()
+foreach(setup ${setups})
+  add_system_test(opencl.${setup} test_opencl_programs.py -k on_${setup})
+endforeach()
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(REMOVE_ITEM files test_opencl_programs.py)
+if(YONDER_SANITIZE)
+  # Programs that were built without a sanitizer cannot load a library that was built with one.
+  list(REMOVE_ITEM files test_two_hosts.py)
+endif()
+foreach(file ${files})
+  string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
+  add_system_test(${name} ${file})
+endforeach()

@@ -1,0 +1,106 @@
+/* Work during which something goes wrong. */
+#include "guest.h"
+
+#include "failing_launch.h"
+
+#include <time.h>
+
+static cl_mem words;
+static cl_kernel kernel;
+
+static void prepare(const char *name, cl_uint value)
+{
+    rig_open();
+    words = new_buffer(KIB);
+    kernel = new_kernel(name, words, value);
+}
+
+static void spin(cl_uint rounds, cl_event *event)
+{
+    OK(clSetKernelArg(kernel, 1, sizeof rounds, &rounds));
+    OK(launch(kernel, 1, event));
+    OK(clFlush(rig.queue));
+}
+
+static void expect_failure_everywhere(cl_event event)
+{
+    cl_int status = CL_COMPLETE;
+    EXPECT(clWaitForEvents(1, &event) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    EXPECT(status < 0);
+    await_notice();
+    OK(clReleaseEvent(event));
+}
+
+SCENARIO(endless_kernel)
+{
+    cl_event event;
+    char word[4];
+    prepare("spin", 0);
+    spin(0, NULL);
+    OK(clFinish(rig.queue)); /* the driver has compiled it now */
+    spin(CL_UINT_MAX, &event);
+    say_ready();
+    expect_failure_everywhere(event);
+    EXPECT(clEnqueueReadBuffer(rig.queue, words, CL_TRUE, 0, sizeof word, word, NO_EVENTS) != CL_SUCCESS);
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(words));
+    rig_close();
+}
+
+static unsigned long milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (unsigned long)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+/* Lengthens a kernel until one run has taken NUMBER milliseconds. */
+SCENARIO(long_kernel)
+{
+    prepare("spin", 0);
+    spin(0, NULL);
+    OK(clFinish(rig.queue));
+    for (unsigned long rounds = 1, taken = 0; taken < number; rounds *= 2) {
+        unsigned long start = milliseconds();
+        spin((cl_uint)rounds, NULL);
+        OK(clFinish(rig.queue));
+        taken = milliseconds() - start;
+    }
+}
+
+SCENARIO(crashing_kernel)
+{
+    cl_event event;
+    prepare("crash", 16);
+    OK(launch(kernel, 1, &event));
+    expect_failure_everywhere(event);
+}
+
+SCENARIO(refused_launch_with_event)
+{
+    cl_event event;
+    prepare("idle", 0);
+    OK(launch(kernel, UNLUCKY_SIZE, &event));
+    expect_failure_everywhere(event);
+    clFinish(rig.queue); /* may report the failure again */
+    compute(KIB);
+}
+
+SCENARIO(refused_launch_without_event)
+{
+    prepare("idle", 0);
+    OK(launch(kernel, UNLUCKY_SIZE, NULL));
+    EXPECT(clFinish(rig.queue) != CL_SUCCESS);
+    await_notice();
+    compute(KIB);
+}
+
+SCENARIO(refused_launch_before_read)
+{
+    char word[4];
+    prepare("add", 1);
+    OK(launch(kernel, UNLUCKY_SIZE, NULL));
+    EXPECT(clEnqueueReadBuffer(rig.queue, words, CL_TRUE, 0, sizeof word, word, NO_EVENTS) != CL_SUCCESS);
+    await_notice();
+}

@@ -1,0 +1,123 @@
+/* What a program may do to its own process without a library getting in the way. */
+#include "guest.h"
+
+#include <openssl/ssl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The child may succeed or fail, but it must return. */
+static void use_queue_in_child(cl_mem words)
+{
+    cl_uint word = 0;
+    cl_int status = clEnqueueReadBuffer(rig.queue, words, CL_TRUE, 0, sizeof word, &word, NO_EVENTS);
+    EXPECT(status != CL_SUCCESS || word == 7);
+    OK(clReleaseMemObject(words));
+    rig_close();
+}
+
+/* The child uses OpenCL if NUMBER is set. */
+SCENARIO(fork)
+{
+    int status = -1;
+    rig_open();
+    cl_mem words = new_buffer(KIB);
+    OK(clEnqueueFillBuffer(rig.queue, words, &(cl_uint){7}, sizeof(cl_uint), 0, KIB, NO_EVENTS));
+    compute(MIB);
+    pid_t child = fork();
+    if (child == 0) {
+        if (number) use_queue_in_child(words);
+        exit(EXIT_SUCCESS);
+    }
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    compute(MIB);
+    OK(clReleaseMemObject(words));
+    rig_close();
+}
+
+static void compute_and_release(void)
+{
+    compute(MIB);
+    rig_close();
+    puts("released");
+}
+
+static void release(void)
+{
+    rig_close();
+    puts("released");
+}
+
+/* Registered first, the handler runs after any that a library registers. */
+SCENARIO(exit_handler)
+{
+    EXPECT(atexit(compute_and_release) == 0);
+    rig_open();
+    compute(MIB);
+}
+
+SCENARIO(exit_handler_before_openssl_ends)
+{
+    EXPECT(OPENSSL_init_ssl(0, NULL));
+    scenario_exit_handler();
+}
+
+SCENARIO(exit_handler_after_openssl_ends)
+{
+    EXPECT(atexit(release) == 0 && OPENSSL_init_ssl(0, NULL));
+    rig_open();
+    compute(MIB);
+}
+
+static void read_handlers(sighandler_t handlers[NSIG])
+{
+    for (int signal_number = 1; signal_number < NSIG; signal_number++) {
+        struct sigaction action = {0};
+        sigaction(signal_number, NULL, &action);
+        handlers[signal_number] = action.sa_handler;
+    }
+}
+
+/* A thread that left the signal unblocked would take it, and the process would end. */
+static void expect_signal_to_reach_this_thread(void)
+{
+    sigset_t awaited;
+    int taken = 0;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    kill(getpid(), SIGUSR1);
+    compute(MIB);
+    EXPECT(sigwait(&awaited, &taken) == 0);
+}
+
+SCENARIO(signals)
+{
+    sighandler_t before[NSIG] = {0}, after[NSIG] = {0};
+    sigset_t blocked;
+    read_handlers(before);
+    rig_open();
+    compute(MIB);
+    read_handlers(after);
+    EXPECT(memcmp(before, after, sizeof before) == 0);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    EXPECT(sigisemptyset(&blocked));
+    expect_signal_to_reach_this_thread();
+    rig_close();
+}
+
+SCENARIO(print_into_closed_pipe)
+{
+    int ends[2], output = dup(STDOUT_FILENO);
+    rig_open();
+    cl_mem words = new_buffer(KIB);
+    cl_kernel talk = new_kernel("talk", words, 1);
+    EXPECT(pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0);
+    OK(launch(talk, 1, NULL));
+    OK(clFinish(rig.queue));
+    EXPECT(dup2(output, STDOUT_FILENO) >= 0);
+    OK(clReleaseKernel(talk));
+    OK(clReleaseMemObject(words));
+    rig_close();
+}

@@ -1,0 +1,49 @@
+/* key_holder HOST:PORT: proves the key to a server, then joins standard input and output to the message
+ * stream, so that a test can say anything on it. Ends when either side does. */
+#include "base/clock.h"
+#include "net/handshake.h"
+#include "net/tls.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static bool dial(const char *node, struct connection *connection, struct problem *problem)
+{
+    struct destination to = {0};
+    char *path = key_path(NULL, problem);
+    bool loaded = path && key_load(path, &to.key, problem);
+    free(path);
+    return loaded && address_parse(node, &to.address, problem) && tls_init(NULL) &&
+           getrandom(&to.id, sizeof to.id, 0) == sizeof to.id && handshake_dial(&to, connection, problem);
+}
+
+static void relay(struct stream *stream)
+{
+    static char data[STREAM_PIECE];
+    struct pollfd fds[] = {{STDIN_FILENO, POLLIN}, {stream->fd, POLLIN}};
+    while (!stream->failure && poll(fds, COUNT(fds), -1) > 0) {
+        stream->may_receive = true;
+        for (size_t got; (got = stream_read(stream, data, sizeof data));) write_all(STDOUT_FILENO, data, got);
+        if (!fds[0].revents) continue;
+        ssize_t got = read(STDIN_FILENO, data, sizeof data);
+        if (got <= 0) return;
+        stream_write_all(stream, (struct blob){data, (size_t)got}, clock_now() + 60 * SECOND);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct connection connection;
+    struct problem problem = {"usage: key_holder HOST:PORT"};
+    if (argc != 2 || !dial(argv[1], &connection, &problem)) {
+        fprintf(stderr, "%s\n", problem.text);
+        return EXIT_FAILURE;
+    }
+    relay(connection.messages);
+    stream_close(connection.messages);
+    stream_close(connection.bulk);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,118 @@
+"""Processes that die, stop or fail in the middle of their work."""
+
+import os
+import signal
+
+import pytest
+
+from processes import PATIENCE, cpu_seconds, wait_until, wait_until_gone
+from relay import Relay
+from sandbox import BUILD, sanitizer_options
+
+CALL_FAILED = 1  # the guest's status
+
+
+def hold_transfer(box, server, closing, direction):
+    relay = closing(Relay(server.port, hold=direction))
+    guest = box.guest(relay.address, "compute", 32)
+    assert relay.holding.wait(PATIENCE)
+    return relay, guest
+
+
+def start_endless_kernel(box, server, env=None):
+    guest = box.guest(server.address, "endless_kernel", env=env).await_output("ready")
+    worker = server.latest_worker()
+    before = cpu_seconds(worker)
+    wait_until(lambda: cpu_seconds(worker) > before + 0.1, "the kernel to run")
+    return guest
+
+
+def kill(server, victim):
+    worker = server.latest_worker()
+    os.kill(worker if victim == "worker" else server.process.pid, signal.SIGKILL)
+    wait_until_gone([worker])
+
+
+@pytest.mark.parametrize("direction", ["up", "down"])
+def test_a_client_killed_in_mid_transfer_frees_its_worker(box, server, closing, direction):
+    relay, guest = hold_transfer(box, server, closing, direction)
+    guest.signal(signal.SIGKILL)
+    wait_until_gone([server.latest_worker()])
+    assert box.guest(server.address, "compute").wait().status == 0
+
+
+def test_a_client_killed_in_mid_kernel_frees_its_worker(box, server):
+    start_endless_kernel(box, server).signal(signal.SIGKILL)
+    wait_until_gone([server.latest_worker()])
+    assert box.guest(server.address, "compute").wait().status == 0
+
+
+@pytest.mark.parametrize("victim", ["listener", "worker"])
+def test_a_server_killed_in_mid_kernel_gives_errors(box, server, victim):
+    guest = start_endless_kernel(box, server)
+    kill(server, victim)
+    assert f"node {server.address}: the connection was lost" in guest.succeeds().complaint()
+
+
+@pytest.mark.parametrize("direction", ["up", "down"])
+@pytest.mark.parametrize("victim", ["listener", "worker"])
+def test_a_server_killed_in_mid_transfer_gives_an_error_and_no_sigpipe(
+    box, server, closing, victim, direction
+):
+    relay, guest = hold_transfer(box, server, closing, direction)
+    kill(server, victim)
+    relay.resume.set()
+    assert guest.wait().status == CALL_FAILED
+    assert "the connection was lost" in guest.complaint()
+
+
+def test_a_stopped_worker_is_given_up_after_the_timeout(box, server):
+    guest = start_endless_kernel(box, server, env={"YONDER_TIMEOUT": 3})
+    os.kill(server.latest_worker(), signal.SIGSTOP)
+    assert "YONDER_TIMEOUT" in guest.succeeds().complaint()
+
+
+def test_a_stopped_client_is_given_up_after_the_timeout(box):
+    server = box.serve(env={"YONDER_TIMEOUT": 3})
+    guest = box.guest(server.address, "pause").await_output("ready")
+    guest.signal(signal.SIGSTOP)
+    wait_until_gone([server.latest_worker()])
+    guest.signal(signal.SIGCONT)
+    guest.tell()
+    assert guest.wait().status == CALL_FAILED
+
+
+def test_neither_a_kernel_nor_a_pause_longer_than_the_timeout_is_silence(box, server):
+    env = {"YONDER_TIMEOUT": 2}
+    idle = box.guest(server.address, "pause", env=env).await_output("ready")
+    assert box.guest(server.address, "long_kernel", 2500, env=env).succeeds().err == ""
+    idle.tell()
+    assert idle.succeeds().err == ""
+
+
+def test_a_crashing_kernel_harms_no_other_client(box):
+    server = box.serve(env=sanitizer_options("handle_segv=0"))
+    bystander = box.guest(server.address, "pause").await_output("ready")
+    box.guest(server.address, "crashing_kernel").succeeds()
+    wait_until(lambda: "Segmentation fault" in server.process.err, "the server to log the crash")
+    bystander.tell()
+    assert bystander.succeeds().err == ""
+    box.guest(server.address, "compute").succeeds()
+
+
+def test_many_clients_are_served_at_once(box, server):
+    guests = [box.guest(server.address, "pause") for _ in range(12)]
+    for guest in guests:
+        guest.await_output("ready")
+    assert len(set(server.serving_workers())) == len(guests)
+    for guest in guests:
+        guest.tell()
+    for guest in guests:
+        guest.succeeds()
+    wait_until_gone(server.serving_workers())
+
+
+@pytest.mark.parametrize("case", ["with_event", "without_event", "before_read"])
+def test_a_late_failure_reaches_the_program(box, case):
+    server = box.serve(env={"OPENCL_LAYERS": BUILD / "tests/system/libfailing_launch.so"})
+    assert box.guest(server.address, f"refused_launch_{case}").wait().status == 0

@@ -1,0 +1,84 @@
+"""The programs of tests/opencl, through each kind of server."""
+
+import os
+from dataclasses import dataclass, field
+
+import pytest
+
+from sandbox import OCLGRIND, OPENCL_PROGRAMS, POCL, SOURCE, totals_in
+
+PROGRAMS = sorted(path.stem for path in (SOURCE / "tests/opencl").glob("test_*.c"))
+SHORTCUTS = ["batch", "spin", "inline", "map", "direct"]
+LAYER = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
+NO_SHORTCUTS = {"YONDER_DISABLE": ",".join(SHORTCUTS)}
+
+# Only for faults of the driver itself, by a part of its library's name.
+LEFT_OUT = {
+    "libpocl": {
+        "a_struct_of_the_wrong_size_is_refused": "checks no struct sizes",
+    },
+}
+
+
+@dataclass
+class Setup:
+    driver: str | None = POCL
+    server_env: dict = field(default_factory=dict)
+    client_env: dict = field(default_factory=dict)
+    options: tuple = ()
+    private: bool = False
+
+    def run(self, box, program, *arguments):
+        if not self.driver:
+            pytest.skip("YONDER_TEST_DRIVER names no driver")
+        server_env = {"OCL_ICD_VENDORS": self.driver} | self.server_env
+        node = "local" if self.private else box.serve(*self.options, env=server_env).address
+        env = {"YONDER_LOG": "info"} | self.client_env
+        return box.run_on(node, OPENCL_PROGRAMS / program, *arguments, env=env).succeeds(patience=600)
+
+    def exclusions(self):
+        tables = (tests for library, tests in LEFT_OUT.items() if library in (self.driver or ""))
+        return [f"-{name}" for tests in tables for name in tests]
+
+
+# CMakeLists.txt makes a CTest test of each.
+SETUPS = {
+    "on_pocl": Setup(),
+    "on_oclgrind": Setup(OCLGRIND),
+    "on_discrete": Setup(server_env=LAYER),
+    "on_unified_copies": Setup(server_env=LAYER | {"DISCRETE_MEMORY_KEEP_UNIFIED": 1}),
+    "on_private": Setup(private=True),
+    "on_plain_data": Setup(client_env={"YONDER_PLAIN_DATA": 1}, options=("--allow-plain-data",)),
+    "on_no_shortcuts": Setup(server_env=NO_SHORTCUTS, client_env=NO_SHORTCUTS),
+    "on_further_driver": Setup(os.environ.get("YONDER_TEST_DRIVER")),
+}
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("setup", SETUPS)
+def test_program(box, setup, program):
+    assert totals_in(SETUPS[setup].run(box, program, *SETUPS[setup].exclusions()))["bytes_sent"] > 0
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("setup", SETUPS)
+def test_random_program(box, setup, seed):
+    assert totals_in(SETUPS[setup].run(box, "random_program", seed, 300))["kernels"] > 0
+
+
+@pytest.mark.parametrize("shortcut", SHORTCUTS)
+def test_each_shortcut_off_gives_the_native_digest_on_no_shortcuts(box, shortcut):
+    off = {"YONDER_DISABLE": shortcut}
+    native = box.start(OPENCL_PROGRAMS / "random_program", 3, 200).succeeds()
+    assert Setup(server_env=off, client_env=off).run(box, "random_program", 3, 200).out == native.out
+
+
+@pytest.mark.parametrize("setup", ["on_discrete", "on_unified_copies"])
+def test_the_layer_catches_misused_maps(box, setup):
+    # What it leaks is the driver's: no part of Yonder is in this process.
+    env = SETUPS[setup].server_env | {"ASAN_OPTIONS": "detect_leaks=0"}
+    assert box.start(OPENCL_PROGRAMS / "discrete_memory_check", env=env).wait().status == 0
+
+
+def test_the_layer_is_in_the_worker_on_discrete(box):
+    assert "SKIPPED" not in SETUPS["on_discrete"].run(box, "discrete_memory_check", "*no_unified_memory").out

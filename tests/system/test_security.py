@@ -1,0 +1,129 @@
+"""What someone without the key can see and do."""
+
+import random
+import re
+import socket
+
+import pytest
+
+import protocol
+from processes import PATIENCE
+from relay import Relay
+from sandbox import platforms_in
+
+# As in guest/rig.c. Only a bulk transfer has this many copies in a row.
+CONTENTS = b"private contents"
+BULK_CONTENTS = CONTENTS * 256
+SOURCE = b"private source"
+
+
+def watch(box, closing, asked, allowed):
+    relay = closing(Relay(box.serve(*(["--allow-plain-data"] if allowed else [])).port))
+    guest = box.guest(relay.address, "compute", env={"YONDER_PLAIN_DATA": int(asked)}).succeeds()
+    assert sum(map(len, relay.streams)) > 2 << 20
+    assert not relay.saw(SOURCE) and not relay.saw(bytes.fromhex(box.key.read_text()))
+    return relay, guest
+
+
+@pytest.mark.parametrize(("asked", "allowed"), [(False, False), (False, True), (True, False)])
+def test_nothing_is_readable_on_the_wire(box, closing, asked, allowed):
+    relay, guest = watch(box, closing, asked, allowed)
+    assert not relay.saw(CONTENTS)
+    assert ("--allow-plain-data" in guest.err) == asked
+
+
+def test_plain_data_shows_buffer_contents_but_no_commands(box, closing):
+    relay, _ = watch(box, closing, asked=True, allowed=True)
+    assert relay.saw(BULK_CONTENTS)
+
+
+class Impostor(Relay):
+    """Answers the preamble as a listener does, so that the handshake reaches another TLS server."""
+
+    def join(self, client):
+        protocol.read_exactly(client.recv, protocol.PREAMBLE_SIZE)
+        client.sendall(protocol.answer(protocol.GO_ON))
+        super().join(client)
+
+
+def start_tls_server(box):
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    box.start("openssl", *request.split(), "-keyout", "tls.key", "-out", "tls.crt").succeeds()
+    command = "stdbuf -oL openssl s_server -tls1_3 -accept 127.0.0.1:0 -key tls.key -cert tls.crt"
+    tls = box.start(*command.split()).await_output("ACCEPT")
+    return tls, int(re.search(r"ACCEPT .*:(\d+)", tls.out)[1])
+
+
+def test_a_client_refuses_a_tls_server_that_lacks_the_key(box, closing):
+    box.yonder("key").succeeds()
+    tls, port = start_tls_server(box)
+    impostor = closing(Impostor(port))
+    # Not even a certificate that the machine trusts will do.
+    guest = box.guest(impostor.address, "platforms", env={"SSL_CERT_FILE": box.work / "tls.crt"})
+    assert [devices for _, _, devices in platforms_in(guest)] == [0]
+    assert "key differs" in guest.complaint()
+    assert impostor.saw(b"\x16\x03\x03") and protocol.MAGIC.decode() not in tls.out
+
+
+def call(closing, server, data):
+    caller = closing(socket.create_connection(("127.0.0.1", server.port), timeout=PATIENCE))
+    caller.sendall(data)
+    return caller
+
+
+def read_until_dropped(caller):
+    heard = b""
+    try:
+        while data := caller.recv(4096):
+            heard += data
+    except ConnectionResetError:
+        pass
+    return heard
+
+
+def test_silent_callers_delay_nobody(box, closing):
+    # They outlast the test, so a server that waited for them would never serve the guest.
+    server = box.serve(env={"YONDER_TIMEOUT": 10 * PATIENCE})
+    opening = protocol.opening(bytes(200))
+    for index in range(600):
+        call(closing, server, opening[: (0, 10, 100)[index % 3]])
+    assert box.guest(server.address, "compute").wait().status == 0
+
+
+def test_a_silent_caller_is_dropped_after_the_timeout(box, closing):
+    assert read_until_dropped(call(closing, box.serve(env={"YONDER_TIMEOUT": 0.5}), b"")) == b""
+
+
+def test_garbage_is_dropped_and_delays_nobody(box, server, closing):
+    noise = random.Random(1).randbytes
+    garbage = [
+        b"GET / HTTP/1.1\r\n" * 4,
+        noise(100),
+        protocol.opening(noise(300)),
+        protocol.opening(noise(5000)),
+    ]
+    callers = [call(closing, server, data) for data in garbage * 10]
+    box.guest(server.address, "compute").succeeds()
+    for caller in callers:
+        read_until_dropped(caller)
+    assert len(server.serving_workers()) == 1
+
+
+@pytest.mark.parametrize(
+    ("preamble", "verdict"),
+    [
+        ({"version": 999}, protocol.OTHER_VERSION),
+        ({"role": protocol.ROLE_BULK}, protocol.UNKNOWN_CONNECTION),
+        ({"role": protocol.ROLE_PLAIN_BULK}, protocol.UNKNOWN_CONNECTION),
+    ],
+)
+def test_the_listener_says_why_it_turns_a_caller_away(server, closing, preamble, verdict):
+    caller = call(closing, server, protocol.opening(b"x", **preamble))
+    assert read_until_dropped(caller) == protocol.answer(verdict)
+
+
+def test_a_replayed_connection_gets_no_worker(box, server, closing):
+    relay = closing(Relay(server.port))
+    box.guest(relay.address, "platforms").succeeds()
+    read_until_dropped(call(closing, server, relay.streams[0]))
+    assert len(server.serving_workers()) == 1

@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  string(REPLACE test_ "" topic ${name})
+  add_executable(unit_${topic} ${source})
+  target_link_libraries(unit_${topic} PRIVATE yonder_wire PkgConfig::CMOCKA)
+  add_test(NAME unit.${topic} COMMAND unit_${topic})
+endforeach()
+
+target_sources(unit_key PRIVATE scratch.c)
+target_sources(unit_node_list PRIVATE scratch.c)
+target_link_libraries(unit_node_list PRIVATE yonder_client)
