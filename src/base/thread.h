@@ -4,6 +4,21 @@
 #include <pthread.h>
 #include <stdbool.h>
 
+static inline pthread_mutex_t *mutex_taken(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void mutex_give_back(pthread_mutex_t *const *mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex until the enclosing block is left. */
+#define HOLDING(mutex) \
+    pthread_mutex_t *const held __attribute__((cleanup(mutex_give_back), unused)) = mutex_taken(mutex)
+
 /* Starts a thread that takes no signals. With `thread` NULL it is detached. */
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 

@@ -241,9 +241,9 @@ static void collect_sources(cl_program program, const struct order *order, struc
     struct bytes headers = {0};
     for (cl_uint i = 0; i < order->input_count; i++)
         WIRE_PUT(&headers, header, order->header_names[i], bytes_blob(&order->inputs[i]->content));
-    client_unlock(NULL);
+    pthread_mutex_unlock(&client_loop.lock);
     includes_collect(sources, bytes_text(&program->content), bytes_blob(&headers));
-    client_lock();
+    pthread_mutex_lock(&client_loop.lock);
     sources->records.failed |= headers.failed;
     bytes_free(&headers);
 }
@@ -284,19 +284,23 @@ static cl_int take_step(cl_program program, const struct order *order)
 
 cl_int program_load(cl_program program)
 {
-    cl_int status = take_step(program, &(struct order){.step = program->origin == ORIGIN_BUILT_IN ? STEP_BUILD : STEP_LOAD});
+    cl_int status = take_step(
+        program, &(struct order){.step = program->origin == ORIGIN_BUILT_IN ? STEP_BUILD : STEP_LOAD});
     return status == CL_BUILD_PROGRAM_FAILURE ? CL_SUCCESS : status; /* that is for a build to report */
 }
 
-/* Drivers differ, and PoCL gives it only where there are no options at all, so a scratch program finds out. */
+/* Drivers differ, and PoCL gives it only where there are no options at all, so a scratch program finds out.
+ */
 static cl_int try_argument_info(cl_context context, cl_device_id device, bool with_options)
 {
     cl_program scratch;
     TRY(program_new(&scratch, context, ORIGIN_SOURCE, 1, &device));
     bytes_printf(&scratch->content, "kernel void k(global int *p) {}");
-    cl_int status = take_step(scratch, &(struct order){STEP_PLAIN_BUILD, .options = with_options ? "-w" : NULL});
+    cl_int status =
+        take_step(scratch, &(struct order){STEP_PLAIN_BUILD, .options = with_options ? "-w" : NULL});
     const struct build *build = program_executable(scratch);
-    if (build && build->kernel_count && build->kernels->record.parameter_count) status = build->kernels->parameters->info_status;
+    if (build && build->kernel_count && build->kernels->record.parameter_count)
+        status = build->kernels->parameters->info_status;
     object_drop(scratch);
     return status;
 }
@@ -306,7 +310,8 @@ cl_int program_check_argument_info(cl_program program)
     const struct target *target = program->targets;
     while (!target_is_executable(target)) target++;
     bool with_options = target->options != NULL;
-    if (program->origin != ORIGIN_SOURCE || (with_options && strstr(target->options, "-cl-kernel-arg-info"))) return CL_SUCCESS;
+    if (program->origin != ORIGIN_SOURCE || (with_options && strstr(target->options, "-cl-kernel-arg-info")))
+        return CL_SUCCESS;
     struct memo **memos = &target->device->object.memos;
     const struct memo *known = memo_find(*memos, BLOB_OF(with_options));
     if (known) return known->status;

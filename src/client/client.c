@@ -17,12 +17,12 @@ static atomic_bool started, ending;
 
 static void before_fork(void)
 {
-    client_lock();
+    pthread_mutex_lock(&client_loop.lock);
 }
 
 static void in_parent(void)
 {
-    client_unlock(NULL);
+    pthread_mutex_unlock(&client_loop.lock);
 }
 
 /* The connections stay the parent's. Whatever the child tries on them fails at once. */
@@ -36,7 +36,7 @@ static void in_child(void)
     loop_after_fork(&client_loop);
     ending = was_ending;
     for (int i = 0; i < COUNTERS; i++) counters[i] = 0;
-    client_unlock(NULL);
+    pthread_mutex_unlock(&client_loop.lock);
 }
 
 /* Runs after the program's exit handlers, unless OpenSSL is about to shut down before them. */

@@ -9,19 +9,7 @@
 /* Its lock guards every object of the client. Waiting releases it. */
 extern struct loop client_loop;
 
-static inline int client_lock(void)
-{
-    return pthread_mutex_lock(&client_loop.lock);
-}
-
-static inline void client_unlock(const int *unused)
-{
-    (void)unused;
-    pthread_mutex_unlock(&client_loop.lock);
-}
-
-/* Holds the lock until the enclosing block is left. */
-#define LOCKED const int locked __attribute__((cleanup(client_unlock), unused)) = client_lock()
+#define LOCKED HOLDING(&client_loop.lock)
 
 /* The body of an entry point that makes something: `call` returns a status, and stores its result in `made`.
  */

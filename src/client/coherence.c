@@ -28,7 +28,7 @@ void coherence_wait_for_writes(struct command *command, const struct replica *re
 
 static void upload_ended(struct command *command, cl_int status)
 {
-    cl_mem storage = command->finish_data;
+    cl_mem storage = command->hook_data;
     (void)status;
     storage->contents.uploads--;
     memory_trim_shadow(storage);
@@ -42,7 +42,7 @@ static bool upload(cl_mem storage, struct range range, cl_command_queue queue)
     struct place place = place_of_range(storage, range);
     place_write(command, &place, place_in_shadow(&place, storage->contents.shadow));
     command->finish = upload_ended;
-    command->finish_data = storage;
+    command->hook_data = storage;
     storage->contents.uploads++;
     coherence_deliver(command);
     return ranges_remove(&storage->contents.on_host, range);
@@ -140,11 +140,10 @@ void coherence_deliver(struct command *command)
     size_t count;
     struct use *uses = command_uses(command, &count);
     struct use *use = command->uses.failed ? NULL : &uses[count - 1];
-    command->planned = command->delivers = true;
+    command->delivers = true;
     if (use && !command->error) command->error = locate(command, use);
     if (use && use->replica) {
-        wait_for_uses(command, use->replica->writes, use->range);
-        wait_for_uses(command, use->replica->arrivals, use->range);
+        coherence_wait_for_writes(command, use->replica, use->range);
         use->command = command;
         use->had_others = true;
         DL_APPEND(use->replica->arrivals, use);
@@ -170,7 +169,6 @@ static cl_int plan(struct command *command)
 
 void coherence_plan(struct command *command)
 {
-    command->planned = true;
     cl_int status = command->uses.size ? plan(command) : CL_SUCCESS;
     if (status) command->error = status;
 }

@@ -14,6 +14,7 @@ struct edge {
 
 static struct command *sent; /* by id */
 static struct command *unblocked, **unblocked_end = &unblocked;
+static bool starting;
 
 /* ---- Dependencies ---- */
 
@@ -118,9 +119,9 @@ static struct command *find_sent(struct node *node, uint64_t id)
     return NULL;
 }
 
-static void start_unblocked_now(void)
+void commands_resume(void)
 {
-    if (!unblocked) return;
+    if (!unblocked || starting) return;
     commands_start_unblocked();
     loop_flush(&client_loop);
 }
@@ -144,7 +145,7 @@ bool command_take_done(struct node *node, const struct wire_done *done)
         client_note(KERNEL_RAN);
     }
     end_sent(command, done->status);
-    start_unblocked_now();
+    commands_resume();
     return true;
 }
 
@@ -160,7 +161,7 @@ void commands_fail_on(const struct node *node)
     struct command *command, *following;
     HASH_ITER (hh, sent, command, following)
         if (command->queue->unit->node == node) end_sent(command, NODE_LOST);
-    start_unblocked_now();
+    commands_resume();
 }
 
 /* ---- Leaving ---- */
@@ -192,7 +193,7 @@ static cl_int send_to_worker(struct command *command)
     struct blob data = payload_begin(command, &packed);
     struct bytes *out = link_begin(queue->unit->node->link);
     WIRE_PUT(out, command, command->event->object.id, queue->remote_id, command->flags, bytes_blob(&wait_ids),
-             data);
+             data, command->peer, command->transfer);
     bytes_put(out, command->operation.data, command->operation.size);
     link_end(queue->unit->node->link);
     counter_add(COMMANDS, 1);
@@ -205,10 +206,11 @@ static void start(struct command *command)
     if (command->operation.failed || command->uses.failed) command->error = CL_OUT_OF_HOST_MEMORY;
     if (!command->error) command->error = check_dependencies(command);
     if (!command->error && node_lost(command->queue->unit->node)) command->error = NODE_LOST;
-    if (!command->error && !command->planned) {
-        /* Planning may find more to wait for, so the command comes here again. */
-        command->blockers = 1;
-        coherence_plan(command);
+    if (!command->error && command->prepare) {
+        void (*prepare)(struct command *) = command->prepare;
+        command->prepare = NULL;
+        command->blockers = 1; /* so it comes here again */
+        prepare(command);
         unblock(command);
         return;
     }
@@ -218,12 +220,14 @@ static void start(struct command *command)
 
 void commands_start_unblocked(void)
 {
+    starting = true;
     while (unblocked) {
         struct command *command = unblocked;
         unblocked = command->next_unblocked;
         if (!unblocked) unblocked_end = &unblocked;
         start(command);
     }
+    starting = false;
 }
 
 void commands_flush(void)
@@ -270,6 +274,7 @@ cl_int command_open(struct command **opened, cl_command_queue queue, cl_command_
     if (node_lost(queue->unit->node)) return NODE_LOST;
     struct command *command = *opened = command_new(queue, type);
     if (!command) return CL_OUT_OF_HOST_MEMORY;
+    command->prepare = coherence_plan;
     for (cl_uint i = 0; i < events.wait_count; i++) command_wait_for(command, events.waits[i]);
     if (queue->gate) add_edge(command, queue->gate->event, queue_in_order(queue));
     if (queue_in_order(queue) || type == CL_COMMAND_BARRIER) queue->gate = command;

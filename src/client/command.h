@@ -37,8 +37,7 @@ struct command {
     struct edge *edges;
     unsigned blockers;
     uint32_t flags;
-    cl_int error; /* found before it could leave */
-    bool planned;
+    cl_int error;  /* found before it could leave */
     bool delivers; /* it only brings bytes that exist elsewhere to its unit */
     bool covers;   /* it waits for everything before it in its queue */
     bool quiet;    /* its failure reaches the program in another way than by its queue */
@@ -48,9 +47,14 @@ struct command {
     struct region host;
     struct piece piece;
     enum { UNMOVED, MOVING, MOVED } motion;
+    /* Where the data moves between workers instead. */
+    uint32_t peer;
+    uint64_t transfer;
+    /* Runs once nothing holds it back, and may add more to wait for. */
+    void (*prepare)(struct command *command);
     /* Runs just before its event ends. */
     void (*finish)(struct command *command, cl_int status);
-    void *finish_data;
+    void *hook_data;
     struct command *prev, *next, *prev_filling, *next_filling, *next_unblocked;
     UT_hash_handle hh;
 };
@@ -78,6 +82,8 @@ static inline struct use *command_uses(const struct command *command, size_t *co
 /* Notes the commands that the event no longer holds back. The caller of event_set_status then starts them. */
 void commands_unblock(cl_event event);
 void commands_start_unblocked(void);
+/* Starts and sends them, for a caller that is no enqueue call. */
+void commands_resume(void);
 
 /* Sends the batches, and sees to it that the answers are taken even if the program does not wait. */
 void commands_flush(void);

@@ -9,7 +9,7 @@ struct _cl_event {
     cl_int status;
     bool cancelled; /* it has failed only because the program failed a user event */
     bool has_stamps;
-    cl_ulong stamps[5];
+    cl_ulong stamps[STAMP_COUNT];
     struct event_callback *callbacks;
     struct edge *waiters; /* the commands that it holds back on the client */
 };

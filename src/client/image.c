@@ -1,7 +1,8 @@
 /* Making images, and what can be asked of them. Which formats work is the driver's to say. */
 #include "client/image.h"
 
-/* Drivers disagree about padded formats, and vendors add their own. One unit that knows the format is enough. */
+/* Drivers disagree about padded formats, and vendors add their own. One unit that knows the format is enough.
+ */
 static cl_int ask_pixel_size(cl_context context, const cl_image_format *format, size_t *size)
 {
     if (!format || !format->image_channel_order || !format->image_channel_data_type)
@@ -19,11 +20,13 @@ static cl_int ask_pixel_size(cl_context context, const cl_image_format *format, 
 
 static bool fits_device(const struct _cl_mem *shape, cl_device_id device)
 {
-    cl_device_info limits[] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE};
+    cl_device_info limits[] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT,
+                               CL_DEVICE_IMAGE_MAX_ARRAY_SIZE};
     if (shape->type == CL_MEM_OBJECT_IMAGE1D_BUFFER) limits[0] = CL_DEVICE_IMAGE_MAX_BUFFER_SIZE;
     if (shape->type == CL_MEM_OBJECT_IMAGE1D_ARRAY) limits[1] = CL_DEVICE_IMAGE_MAX_ARRAY_SIZE;
     for (cl_uint i = 0; i < 3; i++) {
-        cl_device_info limit = shape->type == CL_MEM_OBJECT_IMAGE3D ? CL_DEVICE_IMAGE3D_MAX_WIDTH + i : limits[i];
+        cl_device_info limit =
+            shape->type == CL_MEM_OBJECT_IMAGE3D ? CL_DEVICE_IMAGE3D_MAX_WIDTH + i : limits[i];
         if (shape->extent.at[i] > 1 && shape->extent.at[i] > device_number(device, limit)) return false;
     }
     return true;

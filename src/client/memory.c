@@ -1,5 +1,6 @@
 #include "client/memory.h"
 
+#include "client/coherence.h"
 #include "client/image.h"
 #include "client/map.h"
 #include "client/place.h"
@@ -125,6 +126,7 @@ static cl_int send_now(cl_mem storage, const void *data)
         command_new(queue_for_service(storage->object.context->units), CL_COMMAND_WRITE_BUFFER);
     if (!command) return CL_OUT_OF_HOST_MEMORY;
     struct place place = place_of_range(storage, (struct range){0, storage->size});
+    command->prepare = coherence_plan;
     place_write(command, &place, place_in_shadow(&place, data));
     cl_int status = command_close(command, true, (struct events){0});
     return status == CL_SUCCESS || status == NODE_LOST ? status : CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -12,7 +12,8 @@ struct node {
     struct problem problem; /* why it is missing or lost */
     struct bytes catalogue; /* its answer to `hello` */
     bool plain_data;
-    struct call *calls; /* that have no reply yet */
+    struct call *calls;   /* that have no reply yet */
+    struct route *routes; /* that lead to it */
     enum { NOT_PRINTING, PRINTING, PRINTED } printing;
     struct node *prev, *next;
 };

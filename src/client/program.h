@@ -60,6 +60,6 @@ bool program_takes_il(cl_context context);
 /* Has the drivers load what the program was made from, for all its devices. */
 cl_int program_load(cl_program program);
 
-/* Whether the driver would give argument info for a program with an executable, had only the program's own options
- * been used. */
+/* Whether the driver would give argument info for a program with an executable, had only the program's own
+ * options been used. */
 cl_int program_check_argument_info(cl_program program);

@@ -145,7 +145,7 @@ static cl_int svm_place(struct place *place, cl_command_queue queue, const void 
 
 static void copy_on_host(struct command *command, cl_int status)
 {
-    if (status == CL_COMPLETE) memcpy(command->host.base, command->finish_data, command->host.size);
+    if (status == CL_COMPLETE) memcpy(command->host.base, command->hook_data, command->host.size);
 }
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *target, const void *source,
@@ -168,7 +168,7 @@ cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *target
     command->direction = ON_HOST;
     command->host = target_bytes;
     command->finish = copy_on_host;
-    command->finish_data = (void *)source;
+    command->hook_data = (void *)source;
     return command_close(command, blocking, events);
 }
 
@@ -261,7 +261,7 @@ static void call_free_function(struct job *job)
 
 static void free_in_turn(struct command *command, cl_int status)
 {
-    struct freeing *freeing = command->finish_data;
+    struct freeing *freeing = command->hook_data;
     if (status == CL_COMPLETE && freeing->function) {
         client_call_back(&freeing->job);
         return;
@@ -287,7 +287,7 @@ static cl_int enqueue_freeing(struct freeing *freeing, struct events events)
     WIRE_PUT(&turn->operation, marker, 0);
     turn->flags |= COMMAND_AWAITED;
     turn->finish = free_in_turn;
-    turn->finish_data = freeing;
+    turn->hook_data = freeing;
     command_launch(turn);
     status = command_open(&command, queue, CL_COMMAND_SVM_FREE, events);
     if (status) {

@@ -24,7 +24,7 @@
     R(0x10c, make_program)     /* and binary* constant* header* folder* file*                                  \
                                   -> outcome* (kernel parameter* kernel_limits*)* */                           \
     R(0x10d, set_default_queue)                                                                                \
-    R(0x10e, ask_device)       /* -> value, as do all that follow */                                           \
+    R(0x10e, ask_device)       /* -> value, as does every ask_ */                                              \
     R(0x10f, ask_formats)                                                                                      \
     R(0x110, ask_timers)                                                                                       \
     R(0x111, ask_binary)                                                                                       \
@@ -32,11 +32,15 @@
     R(0x113, ask_argument)                                                                                     \
     R(0x114, ask_sub_group)                                                                                    \
     R(0x115, ask_local_size)   /* and launch argument* */                                                      \
-    R(0x116, ask_pixel_size)
+    R(0x116, ask_pixel_size)                                                                                   \
+    R(0x117, expect_peer)                                                                                      \
+    R(0x118, dial_peer)        /* -> value: why not; port 0 makes `host` the name of a Unix socket */          \
+    R(0x119, call_off)         /* the other half of this transfer between peers has failed */
 
 #define WIRE_hello(F)             F(u32, flags)
 #define WIRE_release(F)           F(u64, id)
-#define WIRE_command(F)           F(u64, id) F(u64, queue) F(u32, flags) F(blob, wait_ids) F(blob, data)
+#define WIRE_command(F)           F(u64, id) F(u64, queue) F(u32, flags) F(blob, wait_ids) F(blob, data)       \
+                                  F(u32, peer) F(u64, transfer) /* where a streamed one has its other half */
 #define WIRE_partition(F)         F(u64, device) F(blob, properties) F(u64, first_id)
 #define WIRE_make_context(F)      F(u64, id) F(blob, device_ids)
 #define WIRE_make_queue(F)        F(u64, id) F(u64, context) F(u64, device) F(u64, flags) F(blob, properties)
@@ -61,6 +65,10 @@
                                   F(u64, answer_size)
 #define WIRE_ask_local_size(F)    F(u64, queue)
 #define WIRE_ask_pixel_size(F)    F(u64, context) F(u32, channel_order) F(u32, channel_type)
+#define WIRE_expect_peer(F)       F(u32, peer) F(blob, key) F(u32, plain_data)
+#define WIRE_dial_peer(F)         F(u32, peer) F(u32, known_as) F(blob, key) F(u32, plain_data) F(text, host)  \
+                                  F(u32, port) F(blob, connection)
+#define WIRE_call_off(F)          F(u32, peer) F(u64, transfer)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
 #define WIRE_OPERATIONS(R)                                                                                     \
@@ -85,7 +93,7 @@
 #define WIRE_REPORTS(R)                                                                                        \
     R(0x300, reply)                                                                                            \
     R(0x301, done)             /* a failed command's id stays known until it is released */                    \
-    R(0x302, transfer)         /* this command's data is to move on the bulk stream now */                     \
+    R(0x302, transfer)         /* this command's data is to move now; also a peer's signal */                  \
     R(0x303, output)           /* from printf, ahead of the kernel's `done` */                                 \
     R(0x304, notice)           /* for a context's callback */
 
@@ -148,6 +156,9 @@ enum {
 
 /* With a queue's flags: no order is needed, whether or not the driver can run commands out of order. */
 #define QUEUE_UNORDERED (1UL << 63)
+
+/* A command's stamps are OpenCL's five, and then the time at which the worker received it. */
+enum { STAMP_RECEIVED = 5, STAMP_COUNT };
 
 enum command_flag {
     COMMAND_AWAITED = 1 << 0,  /* someone can see its end, so report that at once */

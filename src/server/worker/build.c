@@ -147,20 +147,22 @@ static cl_int take_step(struct build *build)
         return status;
     }
     /* Built-in kernels need no build, but PoCL wants one. */
-    if (asked->origin == ORIGIN_BUILT_IN && clCreateKernelsInProgram(build->made, 0, NULL, &(cl_uint){0}) == CL_SUCCESS)
+    if (asked->origin == ORIGIN_BUILT_IN &&
+        clCreateKernelsInProgram(build->made, 0, NULL, &(cl_uint){0}) == CL_SUCCESS)
         return CL_SUCCESS;
     TRY(load_headers(build));
     if (!headers_unpack(&build->headers, &build->request.rest, &build->options, &build->problem))
         return asked->step == STEP_COMPILE ? CL_COMPILE_PROGRAM_FAILURE : CL_BUILD_PROGRAM_FAILURE;
     /* Only argument info tells a handle from a number of the same size. */
-    if (asked->origin == ORIGIN_SOURCE && asked->step != STEP_PLAIN_BUILD && device_at_least(build->targets[0], 1, 2))
+    if (asked->origin == ORIGIN_SOURCE && asked->step != STEP_PLAIN_BUILD &&
+        device_at_least(build->targets[0], 1, 2))
         bytes_printf(&build->options, " -cl-kernel-arg-info");
     if (build->options.failed) return CL_OUT_OF_HOST_MEMORY;
     const char *options = build->options.size ? bytes_text(&build->options) : NULL;
     if (asked->step != STEP_COMPILE)
         return clBuildProgram(build->made, build->count, build->devices, options, NULL, NULL);
-    status = clCompileProgram(build->made, build->count, build->devices, options, build->input_count, build->inputs,
- (const char **)(void *)build->header_names.data, NULL, NULL);
+    status = clCompileProgram(build->made, build->count, build->devices, options, build->input_count,
+                              build->inputs, (const char **)(void *)build->header_names.data, NULL, NULL);
     return status == CL_BUILD_PROGRAM_FAILURE ? CL_COMPILE_PROGRAM_FAILURE : status;
 }
 
@@ -190,7 +192,8 @@ static bool describe_outcome(struct build *build, cl_uint index)
     wire_put_outcome(&build->request.answer, &outcome);
     bytes_free(&native_log);
     bytes_free(&log);
-    return built && build->asked.step != STEP_COMPILE && outcome.binary_type != CL_PROGRAM_BINARY_TYPE_LIBRARY;
+    return built && build->asked.step != STEP_COMPILE &&
+           outcome.binary_type != CL_PROGRAM_BINARY_TYPE_LIBRARY;
 }
 
 static cl_int describe_kernels(struct build *build)

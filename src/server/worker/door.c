@@ -2,6 +2,7 @@
 
 #include "net/tcp/socket.h"
 #include "net/tls.h"
+#include "server/worker/peers.h"
 #include "server/worker/session.h"
 
 #include <sys/socket.h>
@@ -53,7 +54,11 @@ void door_serve(const struct worker_setup *setup, const struct problem *drivers)
     report(WORKER_READY, drivers);
     if (!admit_client(setup, key, &client)) return;
     for (bool joined = false; handoff_receive_caller(HANDOFF_FD, &caller);) {
-        if (joined || caller.preamble.peer) {
+        if (caller.preamble.peer) {
+            peers_admit(&caller, setup->allow_plain_data);
+            continue;
+        }
+        if (joined) {
             close(caller.fd);
             continue;
         }

@@ -6,6 +6,8 @@
 #include "server/worker/session.h"
 #include "server/worker/transfer.h"
 
+#include <sys/param.h>
+
 /* Ends that nobody awaits are still reported after this many commands, so that the client can free them. */
 enum { LONGEST_SILENCE = 64 };
 
@@ -16,6 +18,7 @@ struct command {
     cl_event event;
     struct transfer *transfer;
     struct bytes result; /* of a read that is not streamed */
+    int64_t held_for;    /* if it is profiled: the time of its arrival, and then how long it was held */
     cl_int status;
     bool wakes; /* the driver will call back */
     struct command *prev, *next;
@@ -56,31 +59,33 @@ cl_int event_state(cl_event event)
 
 /* ---- Ending ---- */
 
-/* Returns how many of the five stamps the driver has given. */
-static size_t read_stamps(struct queue *queue, cl_event first, cl_event last, cl_ulong stamps[5])
+static bool read_stamps(struct queue *queue, cl_event first, cl_event last, cl_ulong stamps[STAMP_COUNT])
 {
     for (cl_uint i = 0; i < 4; i++)
         if (clGetEventProfilingInfo(i < 3 ? first : last, CL_PROFILING_COMMAND_QUEUED + i, sizeof *stamps,
                                     &stamps[i], NULL))
-            return 0;
+            return false;
     if (clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_COMPLETE, sizeof *stamps, &stamps[4], NULL))
         stamps[4] = stamps[3];
     /* A marker stands in for some commands, and Intel's driver leaves a marker's stamps at 0. */
     if (stamps[4]) queue->last_stamp = stamps[4];
     for (int i = 4; i >= 0; i--)
         if (!stamps[i]) stamps[i] = i < 4 ? stamps[i + 1] : queue->last_stamp;
-    return 5;
+    return true;
 }
 
 static void report(const struct command *command, cl_int status)
 {
-    cl_ulong stamps[5];
+    cl_ulong stamps[STAMP_COUNT];
     struct wire_done done = {command->asked.id, status, {stamps, 0}, {0}};
     cl_event first = command->event, last = command->event;
     if (command->transfer) transfer_events(command->transfer, &first, &last);
     if (status == CL_COMPLETE) done.data = bytes_blob(&command->result);
-    if (status == CL_COMPLETE && command->asked.flags & COMMAND_PROFILED)
-        done.stamps.size = read_stamps(command->queue, first, last, stamps) * sizeof *stamps;
+    if (status == CL_COMPLETE && command->asked.flags & COMMAND_PROFILED &&
+        read_stamps(command->queue, first, last, stamps)) {
+        stamps[STAMP_RECEIVED] = stamps[0] - MIN(stamps[0], (cl_ulong)command->held_for);
+        done.stamps.size = sizeof stamps;
+    }
     wire_put_done(session_begin(), &done);
     session_end();
     if (status != CL_COMPLETE || command->asked.flags & COMMAND_AWAITED) session_hurry();
@@ -130,7 +135,7 @@ static cl_int enqueue(struct command *command, const struct enqueue *how, struct
     struct box box;
     TRY(box_of_transfer(in, &box));
     if (command->asked.flags & COMMAND_STREAMED) {
-        command->transfer = transfer_start(command->asked.id, command->queue, &box, tag == WIRE_TAG_read);
+        command->transfer = transfer_start(&command->asked, command->queue, &box, tag == WIRE_TAG_read);
         return command->transfer ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
     }
     if (tag == WIRE_TAG_write)
@@ -169,6 +174,7 @@ static bool start(struct command *command)
     bytes_clear(&events);
     cl_int status = gather_waits(command, &events);
     if (status == CL_QUEUED) return false;
+    if (command->asked.flags & COMMAND_PROFILED) command->held_for = clock_now() - command->held_for;
     struct enqueue how = {queue->object.queue, queue->device, (cl_uint)(events.size / sizeof(cl_event)),
                           (const cl_event *)(void *)events.data, &command->event};
     struct cursor in = cursor_over(command->operation);
@@ -190,7 +196,7 @@ cl_int serve_command(const struct wire_command *asked, struct request *request)
     if (find(asked->id)) session_refuse("it used an id twice");
     struct command *command = malloc(sizeof *command + request->message.size);
     if (!command) session_refuse("out of memory");
-    *command = (struct command){0};
+    *command = (struct command){.held_for = asked->flags & COMMAND_PROFILED ? clock_now() : 0};
     memcpy(command->message, request->message.data, request->message.size);
     struct cursor in = {command->message, request->message.size, false};
     wire_get_command(&in, &command->asked);

@@ -3,11 +3,14 @@
  * driver that blocks never stops the heartbeat. */
 #pragma once
 
+#include "base/thread.h"
 #include "net/link.h"
 #include "wire/opencl.h"
 #include "wire/wire.h"
 
 extern struct loop session_loop;
+
+#define SESSION_LOCKED HOLDING(&session_loop.lock)
 
 bool session_start(const struct connection *connection, const char *client_name);
 void session_attach_bulk(struct stream *stream);

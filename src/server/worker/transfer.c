@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "server/worker/devices.h"
+#include "server/worker/peers.h"
 #include "server/worker/session.h"
 #include "server/worker/staging.h"
 
@@ -20,10 +21,11 @@ struct chunk {
 
 struct transfer {
     uint64_t id;
+    uint32_t peer; /* or 0 for the client */
     struct queue *queue;
     struct box box;
     bool reading;
-    enum { MAPPING, MOVING_MAPPED, AWAITING_STAGING, MOVING_CHUNKS, ENDING } phase;
+    enum { MEETING, MAPPING, MOVING_MAPPED, AWAITING_STAGING, MOVING_CHUNKS, ENDING } phase;
     struct staging *staging;
     struct chunk chunks[CHUNK_COUNT];
     /* Each chunk is fetched, from the device or the wire, and then delivered to the other. */
@@ -48,10 +50,11 @@ static void put_on_wire(struct chunk *chunk, size_t size)
     struct transfer *transfer = chunk->transfer;
     chunk->piece =
         (struct piece){.id = transfer->id, .region = region_linear(chunk->memory, size), .done = left_wire};
-    pthread_mutex_lock(&session_loop.lock);
+    SESSION_LOCKED;
+    struct link *link = transfer->peer ? peer_link(transfer->peer) : session_link();
+    if (!link) transfer->wire_failed = true;
     chunk->on_wire = !transfer->wire_failed;
-    if (chunk->on_wire) (transfer->reading ? bulk_send : bulk_receive)(session_link(), &chunk->piece);
-    pthread_mutex_unlock(&session_loop.lock);
+    if (chunk->on_wire) (transfer->reading ? bulk_send : bulk_receive)(link, &chunk->piece);
 }
 
 static void fail(struct transfer *transfer, cl_int error)
@@ -86,13 +89,25 @@ static bool is_back(struct chunk *chunk)
     return true;
 }
 
+/* Tells the other end to start. A peer that is to receive has started by itself. */
 static void announce(const struct transfer *transfer)
 {
-    pthread_mutex_lock(&session_loop.lock);
+    SESSION_LOCKED;
+    if (transfer->peer) {
+        if (!transfer->reading) peer_signal(transfer->peer, transfer->id);
+        return;
+    }
     WIRE_PUT(link_begin(session_link()), transfer, transfer->id);
     link_end(session_link());
     link_flush(session_link());
-    pthread_mutex_unlock(&session_loop.lock);
+}
+
+/* Fails before any byte has moved, when a peer may be waiting for them already. */
+static void give_up(struct transfer *transfer, cl_int error)
+{
+    fail(transfer, error);
+    if (transfer->peer && transfer->reading) put_on_wire(transfer->chunks, 0);
+    transfer->phase = ENDING;
 }
 
 /* ---- Through a mapping ---- */
@@ -117,8 +132,11 @@ static bool start_mapping(struct transfer *transfer)
 
 static void move_mapped(struct transfer *transfer)
 {
-    transfer->phase = transfer->error ? ENDING : MOVING_MAPPED;
-    if (transfer->error) return;
+    if (transfer->error) {
+        give_up(transfer, transfer->error);
+        return;
+    }
+    transfer->phase = MOVING_MAPPED;
     announce(transfer);
     put_on_wire(transfer->chunks, transfer->box.size);
 }
@@ -194,8 +212,7 @@ static void take_staging(struct transfer *transfer)
     struct context *context = (struct context *)transfer->queue->object.parent;
     struct staging **staging = &context->staging[transfer->reading];
     if (!*staging && !(*staging = staging_new(context))) {
-        fail(transfer, CL_OUT_OF_HOST_MEMORY);
-        transfer->phase = ENDING;
+        give_up(transfer, CL_OUT_OF_HOST_MEMORY);
         return;
     }
     if ((*staging)->in_use) return;
@@ -214,26 +231,53 @@ static void move_chunks(struct transfer *transfer)
     transfer->staging->in_use = false;
     transfer->phase = ENDING;
     /* Another transfer may be waiting for the staging memory. */
-    pthread_mutex_lock(&session_loop.lock);
+    SESSION_LOCKED;
     session_wake();
-    pthread_mutex_unlock(&session_loop.lock);
 }
 
 /* ---- The whole ---- */
 
-struct transfer *transfer_start(uint64_t id, struct queue *queue, const struct box *box, bool reading)
+static void begin(struct transfer *transfer)
+{
+    transfer->phase = start_mapping(transfer) ? MAPPING : AWAITING_STAGING;
+}
+
+static void meet(struct transfer *transfer)
+{
+    pthread_mutex_lock(&session_loop.lock);
+    cl_int signal = peer_take_signal(transfer->peer, transfer->id);
+    pthread_mutex_unlock(&session_loop.lock);
+    if (signal == CL_COMPLETE) begin(transfer);
+    if (signal >= CL_COMPLETE) return;
+    fail(transfer, signal);
+    transfer->phase = ENDING;
+}
+
+struct transfer *transfer_start(const struct wire_command *command, struct queue *queue,
+                                const struct box *box, bool reading)
 {
     struct transfer *transfer = malloc(sizeof *transfer);
     if (!transfer) return NULL;
-    *transfer = (struct transfer){.id = id, .queue = queue, .box = *box, .reading = reading};
+    *transfer = (struct transfer){.id = command->peer ? command->transfer : command->id,
+                                  .peer = command->peer,
+                                  .queue = queue,
+                                  .box = *box,
+                                  .reading = reading,
+                                  .phase = MEETING};
     for (size_t i = 0; i < CHUNK_COUNT; i++) transfer->chunks[i].transfer = transfer;
     object_hold(box->memory);
-    transfer->phase = start_mapping(transfer) ? MAPPING : AWAITING_STAGING;
+    if (!transfer->peer) {
+        begin(transfer);
+    } else if (reading) {
+        SESSION_LOCKED;
+        peer_signal(transfer->peer, transfer->id);
+    }
     return transfer;
 }
 
 cl_int transfer_advance(struct transfer *transfer)
 {
+    if (transfer->phase == MEETING) meet(transfer);
     if (transfer->phase == MAPPING && is_back(transfer->chunks)) move_mapped(transfer);
     if (transfer->phase == MOVING_MAPPED && is_back(transfer->chunks)) unmap(transfer);
     if (transfer->phase == AWAITING_STAGING) take_staging(transfer);

@@ -8,7 +8,8 @@
 struct transfer;
 
 /* Call when all that the command waits for has ended. */
-struct transfer *transfer_start(uint64_t id, struct queue *queue, const struct box *box, bool reading);
+struct transfer *transfer_start(const struct wire_command *command, struct queue *queue,
+                                const struct box *box, bool reading);
 
 /* Does what can be done without waiting. Returns CL_RUNNING until the end, and then how it went. */
 cl_int transfer_advance(struct transfer *transfer);
