@@ -28,13 +28,21 @@ add_layer(yonder_listener STATIC server)
 target_link_libraries(yonder_listener PUBLIC yonder_net)
 
 add_layer(yonder_client OBJECT client)
+target_include_directories(yonder_client PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(yonder_client PUBLIC yonder_wire)
 
-# It stays loaded, because its threads do.
-add_library(yonder-icd SHARED)
-target_link_libraries(yonder-icd PRIVATE yonder_client)
-target_link_options(yonder-icd PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/icd.map LINKER:-Bsymbolic LINKER:-z,nodelete)
+# They stay loaded, because their threads do.
+function(add_client_library name file)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE yonder_client)
+  target_link_options(${name} PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/libraries/${file}.map)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+add_client_library(yonder-icd icd)
+add_client_library(dOpenCL dopencl client/libraries/dopencl.c)
+set_target_properties(dOpenCL PROPERTIES SOVERSION 0)
 
 file(GLOB worker_sources CONFIGURE_DEPENDS server/worker/*.c)
 add_executable(yonder-worker ${worker_sources})
@@ -44,9 +52,12 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(yonder ${cli_sources})
 target_link_libraries(yonder PRIVATE yonder_client yonder_listener PkgConfig::JANSSON)
 
-set_target_properties(yonder PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_executable(dcld cli/dcld/main.c cli/options.c cli/serving.c)
+target_link_libraries(dcld PRIVATE yonder_listener)
+
+set_target_properties(yonder dcld PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_target_properties(yonder-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/yonder)
-set_target_properties(yonder-icd PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-install(TARGETS yonder DESTINATION bin)
+install(TARGETS yonder dcld DESTINATION bin)
 install(TARGETS yonder-worker DESTINATION libexec/yonder)
-install(TARGETS yonder-icd DESTINATION lib)
+install(TARGETS yonder-icd dOpenCL DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)

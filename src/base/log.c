@@ -12,6 +12,8 @@
 
 const char *const log_level_names[] = {"off", "error", "warning", "info", "debug", "verbose"};
 
+struct log_route log_route = {LOG_OFF, -1};
+
 bool write_all(int fd, const void *data, size_t size)
 {
     sigset_t pipe_signal, before;
@@ -45,7 +47,7 @@ void log_make_printable(char *text)
 
 void log_at(enum log_level level, const char *format, ...)
 {
-    if (level > settings()->log_level) return;
+    if (level > (log_route.level ? log_route.level : settings()->log_level)) return;
     int saved_errno = errno;
     char line[2048];
     int prefix = snprintf(line, sizeof line, "yonder: %s: ", log_level_names[level]);
@@ -56,7 +58,8 @@ void log_at(enum log_level level, const char *format, ...)
     log_make_printable(line);
     size_t length = strlen(line);
     line[length] = '\n';
-    write_all(STDERR_FILENO, line, length + 1);
+    if (log_route.file >= 0) write_all(log_route.file, line, length + 1);
+    if (log_route.file < 0 || level <= LOG_WARNING) write_all(STDERR_FILENO, line, length + 1);
     errno = saved_errno;
 }
 

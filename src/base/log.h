@@ -8,6 +8,13 @@ enum log_level { LOG_OFF, LOG_ERROR, LOG_WARNING, LOG_INFO, LOG_DEBUG, LOG_VERBO
 
 extern const char *const log_level_names[LOG_VERBOSE + 1];
 
+/* Set before other threads log, this overrides YONDER_LOG. With a file, only warnings and errors still go to
+ * standard error as well. */
+extern struct log_route {
+    enum log_level level; /* LOG_OFF leaves the setting in force */
+    int file;             /* or -1 */
+} log_route;
+
 void log_at(enum log_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #define log_error(...) log_at(LOG_ERROR, __VA_ARGS__)

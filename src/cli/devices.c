@@ -44,14 +44,11 @@ static json_t *describe_device(cl_device_id device)
 static json_t *describe_node(const struct node *node)
 {
     json_t *devices = json_array();
-    cl_platform_id platform = NULL;
-    for (platform_resolve(&platform); platform; platform = platform->next) {
-        const cl_device_id *all = (const cl_device_id *)(void *)platform->devices.data;
-        for (size_t i = 0; i < platform->devices.size / sizeof(cl_device_id); i++)
-            if (device_node(all[i]) == node) json_array_append_new(devices, describe_device(all[i]));
-    }
+    for (const struct driver *driver = node->drivers; driver; driver = driver->next)
+        for (cl_device_id device = driver->devices; device; device = device->next)
+            json_array_append_new(devices, describe_device(device));
     return json_pack("{so so so}", "node", text_value(node->name.text), "error",
-                     node->catalogue.size ? json_null() : text_value(node->problem.text), "devices", devices);
+                     node->handle ? json_null() : text_value(node->problem.text), "devices", devices);
 }
 
 static const char *field(const json_t *object, const char *name)
@@ -94,7 +91,7 @@ static bool list_nodes(bool as_json)
     nodes_connect(true);
     DL_FOREACH (nodes, node) {
         json_t *description = describe_node(node);
-        complete &= node->catalogue.size > 0;
+        complete &= node->handle != NULL;
         if (!as_json) print_node(description);
         json_array_append_new(described, description);
     }

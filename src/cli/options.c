@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@ int complain(int status, const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     log_make_printable(line);
-    fprintf(stderr, "yonder: %s\n", line);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
     return status;
 }
 

@@ -2,6 +2,8 @@
 #include "client/kernel.h"
 #include "client/svm.h"
 
+#include <CL/cl_wwu_collective.h>
+
 static cl_int find_argument(cl_kernel kernel, cl_uint index, struct argument **argument)
 {
     TRY(object_check(kernel, KIND_KERNEL));
@@ -12,8 +14,14 @@ static cl_int find_argument(cl_kernel kernel, cl_uint index, struct argument **a
 
 static cl_int set(struct argument *argument, enum argument_form form, uint64_t number, struct object *object)
 {
-    *argument =
-        (struct argument){true, form, number, object, object ? object->kind : KIND_INTERNAL, argument->value};
+    *argument = (struct argument){true,
+                                  form,
+                                  number,
+                                  object,
+                                  object ? object->kind : KIND_INTERNAL,
+                                  argument->value,
+                                  0,
+                                  argument->only_read};
     argument->value.size = 0;
     return CL_SUCCESS;
 }
@@ -67,13 +75,30 @@ static cl_int check_handle(const struct wire_parameter *parameter, void *handle)
     return on_device ? CL_SUCCESS : CL_INVALID_DEVICE_QUEUE;
 }
 
+static bool is_stand_in(const void *pointer)
+{
+    return (uintptr_t)pointer == CL_KERNEL_ARG_1 || (uintptr_t)pointer == CL_KERNEL_ARG_2;
+}
+
+static cl_int set_stand_in(struct argument *argument, const void *stand_in)
+{
+    argument->set = false;
+    argument->stand_in = (unsigned)(uintptr_t)stand_in;
+    return CL_SUCCESS;
+}
+
 static cl_int set_handle(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
     const struct wire_parameter *parameter = &kernel->signature->parameters[index];
     struct object *object = NULL;
     if (!value && parameter->kind != PARAMETER_BUFFER) return CL_INVALID_ARG_VALUE;
     if (size != sizeof(cl_mem)) return CL_INVALID_ARG_SIZE;
-    if (value) memcpy(&object, value, size);
+    if (is_stand_in(value))
+        object = (struct object *)value; /* dOpenCL left open which of the two it is */
+    else if (value)
+        memcpy(&object, value, size);
+    if (is_stand_in(object) && parameter->kind == PARAMETER_BUFFER)
+        return set_stand_in(&kernel->arguments[index], object);
     if (!object && parameter->kind == PARAMETER_BUFFER)
         return set(&kernel->arguments[index], FORM_OBJECT, 0, NULL);
     TRY(check_handle(parameter, object));

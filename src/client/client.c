@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/settings.h"
+#include "client/library.h"
 #include "client/nodes.h"
 
 #include <fcntl.h>
@@ -50,6 +51,7 @@ __attribute__((destructor)) void client_stop(void)
 void client_start(void)
 {
     if (atomic_exchange(&started, true)) return;
+    if (library.start) library.start();
     if (*settings()->problem.text) log_error("%s", settings()->problem.text);
     pthread_atfork(before_fork, in_parent, in_child);
 }

@@ -99,6 +99,7 @@ static void destroy_context(struct object *object)
         struct unit *unit = &context->units[i];
         object_drop(unit->service_queue);
         NODE_TELL(unit->node, release, id_on(context, unit));
+        object_drop(unit->node->handle);
     }
     for (cl_uint i = 0; i < context->device_count; i++) object_drop(context->devices[i]);
     DL_DELETE(contexts, context);
@@ -133,6 +134,7 @@ static cl_int add_device(cl_context context, cl_device_id device)
     context->units[context->unit_count] =
         (struct unit){context, device->driver, device_node(device), device, context->unit_count, NULL};
     context->unit_count++;
+    object_hold(device_node(device)->handle);
     return CL_SUCCESS;
 }
 
@@ -200,7 +202,7 @@ static cl_int create_from_type(cl_context *made, const cl_context_properties *pr
     TRY(platform_resolve(&platform));
     if (!notify && notify_data) return CL_INVALID_VALUE;
     struct bytes found = {0};
-    cl_int status = platform_find_devices(platform, type, &found);
+    cl_int status = devices_find((struct device_filter){.platform = platform, .type = type}, &found);
     cl_device_id *devices = (cl_device_id *)(void *)found.data;
     cl_uint available = 0;
     for (size_t i = 0; i < found.size / sizeof(cl_device_id); i++)

@@ -48,15 +48,14 @@ static void destroy_device(struct object *object)
     object_drop(device->parent);
 }
 
-cl_device_id device_read(struct cursor *in, cl_platform_id platform, struct driver *driver,
-                         cl_device_id parent)
+cl_device_id device_read(struct cursor *in, struct driver *driver, cl_device_id parent)
 {
     struct wire_device record;
     cl_device_id device =
         wire_get_device(in, &record) ? object_new(sizeof *device, KIND_DEVICE, NULL, destroy_device) : NULL;
     if (!device) return NULL;
-    device->object.dispatch_data = platform->object.dispatch_data;
-    device->platform = platform;
+    device->object.dispatch_data = driver->platform->object.dispatch_data;
+    device->platform = driver->platform;
     device->driver = driver;
     device->parent = object_hold(parent);
     device->remote_id = record.id;
@@ -86,6 +85,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     TRY(object_check(device, KIND_DEVICE));
     switch (name) {
     case CL_DEVICE_PLATFORM: return ANSWER(cl_platform_id, device->platform);
+    case CL_DEVICE_COMPUTE_NODE_YONDER: return ANSWER(cl_compute_node_WWU, device_node(device)->handle);
     case CL_DEVICE_PARENT_DEVICE:
     case CL_DEVICE_PARENT_DEVICE_EXT: return ANSWER(cl_device_id, device->parent);
     case CL_DEVICE_REFERENCE_COUNT:

@@ -7,7 +7,7 @@ struct _cl_device_id {
     struct object object;
     cl_platform_id platform;
     struct driver *driver;
-    cl_device_id parent;
+    cl_device_id parent, next;
     uint64_t remote_id;
     struct memo *facts;
     cl_version version;
@@ -22,8 +22,7 @@ void facts_read(struct memo **facts, struct cursor *in);
 cl_ulong fact_number(const struct memo *facts, cl_uint name);
 
 /* Makes and publishes the device whose records come next, if one does. */
-cl_device_id device_read(struct cursor *in, cl_platform_id platform, struct driver *driver,
-                         cl_device_id parent);
+cl_device_id device_read(struct cursor *in, struct driver *driver, cl_device_id parent);
 
 static inline cl_ulong device_number(cl_device_id device, cl_device_info name)
 {

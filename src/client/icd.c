@@ -2,6 +2,8 @@
 
 #include "client/object.h"
 
+#include <CL/cl_wwu_collective.h>
+
 /* "OPENCL31" in two slots that a loader never calls through says that this is an ICD of version 2. */
 #define ICD2_TAG ((intptr_t)0x4F50454E434C3331)
 
@@ -46,6 +48,11 @@
 
 #define FISSION_FUNCTIONS(X) X(clCreateSubDevicesEXT) X(clRetainDeviceEXT) X(clReleaseDeviceEXT)
 
+#define WWU_FUNCTIONS(X) \
+    X(clCreateComputeNodeWWU) X(clRetainComputeNodeWWU) X(clReleaseComputeNodeWWU) X(clGetComputeNodesWWU) \
+    X(clGetComputeNodeInfoWWU) X(clGetDeviceIDsFromComputeNodeWWU) X(clCreateContextFromComputeNodesWWU) \
+    X(clEnqueueWriteBuffersWWU) X(clEnqueueBroadcastBufferWWU) X(clEnqueueReduceBufferWWU)
+
 #define SLOT(name) .name = (name),
 #define NAMED(name) {#name, (void *)(name)},
 
@@ -76,7 +83,7 @@ static const struct function extension_functions[] = {
     {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
     {"clGetKernelSubGroupInfoKHR", (void *)clGetKernelSubGroupInfo},
     {"clCreateCommandQueueWithPropertiesKHR", (void *)clCreateCommandQueueWithProperties},
-    NAMED(clGetKernelSuggestedLocalWorkSizeKHR) FISSION_FUNCTIONS(NAMED)};
+    NAMED(clGetKernelSuggestedLocalWorkSizeKHR) FISSION_FUNCTIONS(NAMED) WWU_FUNCTIONS(NAMED)};
 
 static void *find(const struct function *functions, size_t count, const char *name)
 {

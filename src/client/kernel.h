@@ -10,6 +10,8 @@ struct argument {
     struct object *object; /* not held: a kernel does not keep its arguments alive */
     enum kind kind;
     struct bytes value;
+    unsigned stand_in; /* CL_KERNEL_ARG_1 or CL_KERNEL_ARG_2, in place of being set */
+    bool only_read;
 };
 
 struct _cl_kernel {

@@ -84,9 +84,11 @@ static cl_int check_local_size(struct launch *launch, const size_t *given)
     return CL_SUCCESS;
 }
 
-static unsigned access_of(const struct wire_parameter *parameter, cl_mem memory)
+static unsigned access_of(const struct wire_parameter *parameter, const struct argument *argument)
 {
-    return parameter->read_only || memory->flags & CL_MEM_READ_ONLY ? READS : READS | WRITES;
+    bool only_read =
+        parameter->read_only || argument->only_read || ((cl_mem)argument->object)->flags & CL_MEM_READ_ONLY;
+    return only_read ? READS : READS | WRITES;
 }
 
 /* `command` is NULL for a mere query. */
@@ -102,7 +104,7 @@ static void put_launch(const struct launch *launch, struct command *command, str
         if (!object) continue;
         if (command && object->kind == KIND_MEMORY)
             memory_use_whole(command, (cl_mem)object,
-                             access_of(&launch->variant.info->parameters[i], (cl_mem)object));
+                             access_of(&launch->variant.info->parameters[i], argument));
         else if (command)
             command_use(command, object, 0, (struct range){0});
         else if (object->kind == KIND_MEMORY)

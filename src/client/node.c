@@ -1,6 +1,7 @@
 #include "client/node.h"
 
 #include "client/command.h"
+#include "client/compute_node.h"
 #include "client/context.h"
 
 #include <unistd.h>
@@ -176,9 +177,9 @@ static void lose(struct link *link, const char *why)
     struct node *node = link->owner;
     node->link = NULL;
     problem_set(&node->problem, "the connection was lost: %s; see the server's log", why);
-    if (!client_ending() && node->catalogue.size)
-        log_error("node %s: %s", node->name.text, node->problem.text);
+    if (!client_ending() && node->handle) log_error("node %s: %s", node->name.text, node->problem.text);
     contexts_tell_loss(node);
+    compute_node_tell_loss(node);
     while (node->calls) {
         struct call *call = node->calls;
         DL_DELETE(node->calls, call);

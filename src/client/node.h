@@ -12,8 +12,10 @@ struct node {
     struct problem problem; /* why it is missing or lost */
     struct bytes catalogue; /* its answer to `hello` */
     bool plain_data;
-    struct call *calls;   /* that have no reply yet */
-    struct route *routes; /* that lead to it */
+    struct call *calls; /* that have no reply yet */
+    struct driver *drivers;
+    cl_compute_node_WWU handle; /* while it has devices and something uses it */
+    struct route *routes;       /* that lead to it */
     enum { NOT_PRINTING, PRINTING, PRINTED } printing;
     struct node *prev, *next;
 };
@@ -35,6 +37,12 @@ bool node_attach(struct node *node, const struct connection *connection);
 static inline bool node_lost(const struct node *node)
 {
     return !node->link || link_failed(node->link);
+}
+
+/* Whether the platform shows its devices. */
+static inline bool node_is_listed(const struct node *node)
+{
+    return node->handle && ((const struct object *)node->handle)->references;
 }
 
 /* Adds a request to the batch, and wants no reply. */

@@ -1,6 +1,8 @@
 #include "client/nodes.h"
 
 #include "base/settings.h"
+#include "client/compute_node.h"
+#include "client/library.h"
 #include "client/platform.h"
 #include "net/tls.h"
 
@@ -9,7 +11,6 @@
 struct node *nodes;
 
 static enum { UNTRIED, DIALLING, CONNECTED } state;
-static size_t dials_left;
 
 static bool prepare(struct node *node)
 {
@@ -48,18 +49,11 @@ static void *dial(void *argument)
 {
     struct node *node = argument;
     struct connection connection;
+    node->problem = (struct problem){0};
     bool reached = prepare(node) && handshake_dial(&node->destination, &connection, &node->problem);
     LOCKED;
     if (reached && node_attach(node, &connection)) greet(node);
-    dials_left--;
-    loop_notify(&client_loop);
     return NULL;
-}
-
-static bool all_dialled(void *unused)
-{
-    (void)unused;
-    return dials_left == 0;
 }
 
 static bool is_connected(void *unused)
@@ -68,30 +62,51 @@ static bool is_connected(void *unused)
     return state == CONNECTED;
 }
 
-static void dial_all(void)
-{
-    struct node_list list = node_list_read();
-    for (size_t i = 0; i < list.count; i++) {
-        struct node *node = calloc(1, sizeof *node);
-        if (!node) break;
-        node->name = list.names[i];
-        DL_APPEND(nodes, node);
-        if (thread_start(NULL, "yonder-dial", dial, node))
-            dials_left++;
-        else
-            problem_set(&node->problem, "cannot start a thread");
-    }
-    free(list.names);
-    loop_wait(&client_loop, all_dialled, NULL, 0, NEVER);
-}
-
 static void welcome(struct node *node, bool quiet)
 {
-    if (node->catalogue.size) platforms_add_devices(node);
-    if (!node->catalogue.size && !quiet) log_warning("node %s: %s", node->name.text, node->problem.text);
-    if (node->link && !node->name.local && settings()->plain_data && !node->plain_data)
+    if (node->catalogue.size) {
+        platforms_add_devices(node);
+        if (!node->drivers || !compute_node_publish(node)) problem_set(&node->problem, "it has no devices");
+    }
+    bytes_free(&node->catalogue);
+    if (!node->handle) {
+        if (!quiet) log_warning("node %s: %s", node->name.text, node->problem.text);
+        return;
+    }
+    log_info("node %s: connected", node->name.text);
+    if (!node->name.local && settings()->plain_data && !node->plain_data)
         log_warning("node %s: data stays encrypted, as the server runs without --allow-plain-data",
                     node->name.text);
+}
+
+/* Resolving a name can only block, so each node has a thread until it is connected. Returns the last node. */
+static struct node *dial_all(const struct node_name *names, size_t count, bool quiet)
+{
+    struct dial {
+        struct node *node;
+        pthread_t thread;
+        bool started;
+    } *dials = calloc(count + 1, sizeof *dials), *end = dials;
+    if (!dials) return NULL;
+    for (; end < dials + count && (end->node = calloc(1, sizeof *end->node)); end++) {
+        *end->node = (struct node){.name = names[end - dials], .problem = {"cannot start a thread"}};
+        DL_APPEND(nodes, end->node);
+        end->started = thread_start(&end->thread, "yonder-dial", dial, end->node);
+    }
+    pthread_mutex_unlock(&client_loop.lock);
+    for (const struct dial *at = dials; at < end; at++)
+        if (at->started) pthread_join(at->thread, NULL);
+    pthread_mutex_lock(&client_loop.lock);
+    struct node *last = NULL;
+    for (const struct dial *at = dials; at < end; at++) welcome(last = at->node, quiet);
+    free(dials);
+    return last;
+}
+
+struct node *nodes_add(const struct node_name *name)
+{
+    struct node *node = dial_all(name, 1, false);
+    return node && node->handle ? node : NULL;
 }
 
 void nodes_connect(bool quiet)
@@ -101,10 +116,12 @@ void nodes_connect(bool quiet)
     state = DIALLING;
     if (!setting_text("YONDER_IN_WORKER")) {
         client_start();
-        dial_all();
+        struct node_list list = node_list_read();
+        if (!list.configured && library.expects_nodes)
+            log_warning("there is no node file dcl.nodes, so no devices");
+        dial_all(list.names, list.count, quiet);
+        free(list.names);
     }
-    struct node *node;
-    DL_FOREACH (nodes, node) welcome(node, quiet);
     state = CONNECTED;
     loop_notify(&client_loop);
 }

@@ -74,7 +74,8 @@ cl_int object_check(const void *handle, enum kind kind)
         [KIND_CONTEXT] = CL_INVALID_CONTEXT,   [KIND_QUEUE] = CL_INVALID_COMMAND_QUEUE,
         [KIND_MEMORY] = CL_INVALID_MEM_OBJECT, [KIND_SAMPLER] = CL_INVALID_SAMPLER,
         [KIND_PROGRAM] = CL_INVALID_PROGRAM,   [KIND_KERNEL] = CL_INVALID_KERNEL,
-        [KIND_EVENT] = CL_INVALID_EVENT,       [KIND_INTERNAL] = CL_INVALID_VALUE,
+        [KIND_EVENT] = CL_INVALID_EVENT,       [KIND_NODE] = CL_INVALID_NODE_WWU,
+        [KIND_INTERNAL] = CL_INVALID_VALUE,
     };
     return object_is(handle, kind) ? CL_SUCCESS : errors[kind];
 }

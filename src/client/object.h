@@ -4,6 +4,8 @@
 #include "client/client.h"
 #include "client/memo.h"
 
+#include <CL/cl_wwu_dcl.h>
+
 enum kind {
     KIND_PLATFORM,
     KIND_DEVICE,
@@ -14,6 +16,7 @@ enum kind {
     KIND_PROGRAM,
     KIND_KERNEL,
     KIND_EVENT,
+    KIND_NODE,
     KIND_INTERNAL,
 };
 

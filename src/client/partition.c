@@ -56,8 +56,7 @@ static cl_int ask_partition(cl_device_id parent, struct blob scheme, uint64_t fi
     struct cursor number = cursor_over(value.bytes);
     if (!out) *count = cursor_u32(&number);
     for (cl_uint i = 0; out && !status && i < *count; i++)
-        if (!(out[i] = device_read(&in, parent->platform, parent->driver, parent)))
-            status = CL_OUT_OF_RESOURCES;
+        if (!(out[i] = device_read(&in, parent->driver, parent))) status = CL_OUT_OF_RESOURCES;
     bytes_free(&reply);
     return status;
 }

@@ -4,10 +4,10 @@
 #include "client/capabilities.h"
 #include "client/device.h"
 #include "client/icd.h"
+#include "client/library.h"
 #include "client/nodes.h"
 
 static cl_platform_id platforms;
-static struct driver *drivers;
 
 const char *driver_text(const struct driver *driver, cl_platform_info name)
 {
@@ -42,12 +42,12 @@ void platforms_add_devices(struct node *node)
         struct driver *driver = calloc(1, sizeof *driver);
         if (!driver) return;
         driver->node = node;
-        LL_APPEND(drivers, driver);
+        LL_APPEND(node->drivers, driver);
         facts_read(&driver->facts, &in);
         capabilities_cap_version(&driver->facts, CL_PLATFORM_VERSION);
-        cl_platform_id platform = platform_for(driver);
-        for (cl_device_id device; platform && (device = device_read(&in, platform, driver, NULL));)
-            bytes_put(&platform->devices, &device, sizeof(cl_device_id));
+        driver->platform = platform_for(driver);
+        for (cl_device_id device; driver->platform && (device = device_read(&in, driver, NULL));)
+            LL_APPEND(driver->devices, device);
     }
     if (in.left || in.failed) log_warning("node %s: its list of devices is malformed", node->name.text);
 }
@@ -82,32 +82,32 @@ cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out, cl_uint *count_out)
     return count ? CL_SUCCESS : CL_PLATFORM_NOT_FOUND_KHR;
 }
 
-static const cl_device_id *devices_of(cl_platform_id platform, size_t *count)
+/* Steps through the drivers of the listed nodes, from NULL to NULL. A null platform stands for any. */
+static const struct driver *next_driver(cl_platform_id platform, const struct driver *driver)
 {
-    nodes_connect(false);
-    *count = platform->devices.size / sizeof(cl_device_id);
-    return (const cl_device_id *)(void *)platform->devices.data;
+    if (!driver) nodes_connect(false);
+    for (const struct node *node = driver ? driver->node : nodes; node; node = node->next, driver = NULL)
+        for (driver = driver ? driver->next : node->drivers; driver && node_is_listed(node);
+             driver = driver->next)
+            if (!platform || driver->platform == platform) return driver;
+    return NULL;
 }
 
 /* The text that all the platform's drivers agree on, or `otherwise`. */
 static const char *common_text(cl_platform_id platform, cl_platform_info name, const char *otherwise)
 {
-    size_t count;
-    const cl_device_id *devices = devices_of(platform, &count);
-    for (size_t i = 1; i < count; i++)
-        if (strcmp(driver_text(devices[i]->driver, name), driver_text(devices[0]->driver, name)) != 0)
-            return otherwise;
-    return count ? driver_text(devices[0]->driver, name) : otherwise;
+    const struct driver *first = next_driver(platform, NULL);
+    for (const struct driver *driver = first; driver; driver = next_driver(platform, driver))
+        if (strcmp(driver_text(driver, name), driver_text(first, name)) != 0) return otherwise;
+    return first ? driver_text(first, name) : otherwise;
 }
 
 /* 0 says that the timers cannot be paired, so one driver without them decides. */
 static cl_ulong timer_resolution(cl_platform_id platform)
 {
-    size_t count;
     cl_ulong coarsest = 0;
-    const cl_device_id *devices = devices_of(platform, &count);
-    for (size_t i = 0; i < count; i++) {
-        cl_ulong resolution = fact_number(devices[i]->driver->facts, CL_PLATFORM_HOST_TIMER_RESOLUTION);
+    for (const struct driver *driver = NULL; (driver = next_driver(platform, driver));) {
+        cl_ulong resolution = fact_number(driver->facts, CL_PLATFORM_HOST_TIMER_RESOLUTION);
         if (resolution == 0) return 0;
         if (resolution > coarsest) coarsest = resolution;
     }
@@ -123,39 +123,51 @@ static const char *version_of(cl_platform_id platform)
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t size, void *value,
                          size_t *size_out)
 {
-    static const cl_name_version icd = {CL_MAKE_VERSION(2, 0, 0), "cl_khr_icd"};
+    static const cl_name_version extensions[] = {{CL_MAKE_VERSION(2, 0, 0), "cl_khr_icd"},
+                                                 {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_dcl"},
+                                                 {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_collective"}};
     struct query query = {size, value, size_out};
     LOCKED;
     TRY(platform_resolve(&platform));
     switch (name) {
     case CL_PLATFORM_NAME:
-        return answer_text(query, platform->mirrored ? driver_text(platform->mirrored, name) : "Yonder");
+        return answer_text(query, platform->mirrored ? driver_text(platform->mirrored, name)
+                                                     : library.platform_name);
     case CL_PLATFORM_VENDOR: return answer_text(query, common_text(platform, name, "Yonder"));
     case CL_PLATFORM_PROFILE: return answer_text(query, common_text(platform, name, "FULL_PROFILE"));
     case CL_PLATFORM_VERSION: return answer_text(query, version_of(platform));
     case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_version, opencl_version_in(version_of(platform)));
-    case CL_PLATFORM_EXTENSIONS: return answer_text(query, icd.name);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer(query, &icd, sizeof icd);
+    case CL_PLATFORM_EXTENSIONS: return answer_text(query, "cl_khr_icd cl_wwu_dcl cl_wwu_collective");
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer(query, extensions, sizeof extensions);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return answer_text(query, YONDER_ICD_SUFFIX);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, timer_resolution(platform));
     default: return CL_INVALID_VALUE;
     }
 }
 
-cl_int platform_find_devices(cl_platform_id platform, cl_device_type type, struct bytes *found)
+cl_int devices_find(struct device_filter filter, struct bytes *found)
 {
-    const cl_device_type known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU |
-                                 CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
-    if (!(type & known)) return CL_INVALID_DEVICE_TYPE;
-    size_t count;
-    const cl_device_id *devices = devices_of(platform, &count);
-    for (size_t i = 0; i < count; i++) {
-        cl_device_type own =
-            device_number(devices[i], CL_DEVICE_TYPE) & ~(cl_device_type)CL_DEVICE_TYPE_DEFAULT;
-        if (type & own || (type & CL_DEVICE_TYPE_DEFAULT && i == 0))
-            bytes_put(found, &devices[i], sizeof(cl_device_id));
+    const cl_device_type kinds =
+        CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    if (!(filter.type & (kinds | CL_DEVICE_TYPE_DEFAULT))) return CL_INVALID_DEVICE_TYPE;
+    bool wants_first = filter.type & CL_DEVICE_TYPE_DEFAULT;
+    for (const struct driver *driver = NULL; (driver = next_driver(filter.platform, driver));) {
+        if (filter.node && driver->node != filter.node) continue;
+        for (cl_device_id device = driver->devices; device; device = device->next, wants_first = false)
+            if (wants_first || filter.type & kinds & device_number(device, CL_DEVICE_TYPE))
+                bytes_put(found, &device, sizeof(cl_device_id));
     }
     return found->failed ? CL_OUT_OF_HOST_MEMORY : found->size ? CL_SUCCESS : CL_DEVICE_NOT_FOUND;
+}
+
+cl_int devices_answer(struct device_filter filter, cl_uint room, cl_device_id *out, cl_uint *count_out)
+{
+    if ((out && room == 0) || (!out && !count_out)) return CL_INVALID_VALUE;
+    struct bytes found = {0};
+    cl_int status = devices_find(filter, &found);
+    answer_list(found.data, found.size / sizeof(cl_device_id), sizeof(cl_device_id), room, out, count_out);
+    bytes_free(&found);
+    return status;
 }
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out,
@@ -163,12 +175,7 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
 {
     LOCKED;
     TRY(platform_resolve(&platform));
-    if ((out && room == 0) || (!out && !count_out)) return CL_INVALID_VALUE;
-    struct bytes found = {0};
-    cl_int status = platform_find_devices(platform, type, &found);
-    answer_list(found.data, found.size / sizeof(cl_device_id), sizeof(cl_device_id), room, out, count_out);
-    bytes_free(&found);
-    return status;
+    return devices_answer((struct device_filter){.platform = platform, .type = type}, room, out, count_out);
 }
 
 cl_int clUnloadPlatformCompiler(cl_platform_id platform)
@@ -187,7 +194,9 @@ cl_int icd_set_dispatch_data(cl_platform_id platform, void *data)
     LOCKED;
     TRY(object_check(platform, KIND_PLATFORM));
     platform->object.dispatch_data = data;
-    for (struct cursor in = cursor_over(bytes_blob(&platform->devices)); in.left;)
-        ((cl_device_id)(uintptr_t)cursor_u64(&in))->object.dispatch_data = data;
+    /* Only a mirror has devices by now, and the loader must not be kept waiting for the others. */
+    for (const struct driver *driver = NULL; platform->mirrored && (driver = next_driver(platform, driver));)
+        for (cl_device_id device = driver->devices; device; device = device->next)
+            device->object.dispatch_data = data;
     return CL_SUCCESS;
 }

@@ -33,7 +33,7 @@ static bool set_host(struct address *address, struct blob host, const char *text
         if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789.-_:", *at))
             return FAIL(problem, "'%s' is not a host name or address; write HOST[:PORT]", text);
     }
-    if (strchr(address->host, ':') && !is_ipv6(address->host))
+    if (strchr(address->host, '/') || (strpbrk(address->host, ":%") && !is_ipv6(address->host)))
         return FAIL(problem, "'%s' is neither HOST[:PORT] nor [IPV6]:PORT", text);
     return true;
 }

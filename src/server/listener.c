@@ -176,6 +176,8 @@ bool listener_run(const struct listener_options *options, struct problem *proble
     struct listener listener = {.options = options,
                                 .pool = {.setup = options->setup, .spares = options->spares}};
     struct bytes fds = {0};
+    listener.pool.setup.log = (struct log_route){log_route.level, log_route.file < 0 ? -1 : LOG_FD};
+    pool_prepare_environment();
     listener.pool.program = install_path("libexec/yonder/yonder-worker", problem);
     bool served = listener.pool.program && serve(&listener, &fds, problem);
     close(options->socket);

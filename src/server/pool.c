@@ -14,6 +14,41 @@
 /* Loading a driver takes a core, and a burst of callers may turn out to be noise. */
 enum { MOST_STARTING = 4 };
 
+/* `yonder run` points the loader at Yonder alone, and keeps what the user had set under these longer names.
+ */
+static void restore_loader_settings(void)
+{
+    static const char *const saved_names[] = {"YONDER_SAVED_OCL_ICD_VENDORS",
+                                              "YONDER_SAVED_OCL_ICD_FILENAMES"};
+    for (size_t i = 0; i < COUNT(saved_names); i++) {
+        const char *name = saved_names[i] + strlen("YONDER_SAVED_"), *saved = getenv(saved_names[i]);
+        if (saved && *saved)
+            setenv(name, saved, 1);
+        else if (saved)
+            unsetenv(name);
+    }
+}
+
+/* dOpenCL's users may have it preloaded for their whole session, and it would hide the loader. */
+static void stop_preloading_dopencl(void)
+{
+    struct bytes kept = {0};
+    char *list = strdup(getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "");
+    for (char *rest = list, *library; (library = strsep(&rest, ": "));)
+        if (*library && !strstr(library, "libdOpenCL.so")) bytes_printf(&kept, "%s:", library);
+    setenv("LD_PRELOAD", bytes_text(&kept), 1);
+    bytes_free(&kept);
+    free(list);
+}
+
+void pool_prepare_environment(void)
+{
+    restore_loader_settings();
+    stop_preloading_dopencl();
+    /* The loader may still find our own ICD, which then dials nobody. */
+    setenv("YONDER_IN_WORKER", "1", 1);
+}
+
 /* A group of its own keeps the terminal's signals from a worker, and lets us end its compilers with it. */
 static int execute(char *program, int channel, pid_t *pid)
 {
@@ -22,7 +57,10 @@ static int execute(char *program, int channel, pid_t *pid)
     sigset_t none;
     sigemptyset(&none);
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, channel, HANDOFF_FD);
+    /* By way of standard input, because either may have the number that the other is to get. */
+    posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+    if (log_route.file >= 0) posix_spawn_file_actions_adddup2(&actions, log_route.file, LOG_FD);
+    posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, HANDOFF_FD);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);

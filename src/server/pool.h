@@ -23,6 +23,9 @@ struct pool {
     struct problem problem; /* why the last of those offers no devices, or empty */
 };
 
+/* Changes this process's environment to the one that workers need to find the native drivers. */
+void pool_prepare_environment(void);
+
 /* Starts and ends spares to suit the callers that are waiting for one. */
 void pool_adjust(struct pool *pool, unsigned waiting);
 /* Handles a worker whose channel is readable. Frees it if it has ended. */

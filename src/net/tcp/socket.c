@@ -99,6 +99,26 @@ int tcp_listen(const struct address *address, struct problem *problem)
     return -1;
 }
 
+static bool is_loopback(const struct addrinfo *found)
+{
+    const void *raw = found->ai_addr;
+    if (found->ai_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)raw)->sin6_addr);
+    return ntohl(((const struct sockaddr_in *)raw)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+bool tcp_name_is_only_loopback(const char *host)
+{
+    struct addrinfo *found = NULL;
+    bool is_address = strchr(host, ':') || !host[strspn(host, "0123456789.")];
+    if (is_address || getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return false;
+    bool only_loopback = true;
+    for (const struct addrinfo *at = found; at; at = at->ai_next) only_loopback &= is_loopback(at);
+    freeaddrinfo(found);
+    return only_loopback;
+}
+
 static bool describe(const struct sockaddr_storage *raw, socklen_t size, struct address *address)
 {
     char port[8];

@@ -70,7 +70,7 @@ int binary_trial(const char *platform_filter, const char *device_id)
     struct problem problem;
     cl_int status;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    devices_load(platform_filter, &problem);
+    devices_load(platform_filter, false, &problem);
     const struct object *device = object_find(strtoul(device_id, NULL, 10), KIND_DEVICE, &status);
     if (!device || !bytes_read_file(&native, STDIN_FILENO, SIZE_MAX)) return 1;
     cl_context context = clCreateContext(NULL, 1, &device->device, NULL, NULL, &status);

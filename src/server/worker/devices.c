@@ -89,14 +89,14 @@ static bool is_our_own(cl_platform_id platform)
     return memcmp(suffix, YONDER_ICD_SUFFIX, sizeof suffix) == 0;
 }
 
-void devices_load(const char *filter, struct problem *problem)
+void devices_load(const char *filter, bool first_only, struct problem *problem)
 {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint count = 0;
     struct bytes name = {0}, others = {0};
     platform_filter = filter;
     if (clGetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS) count = 0;
-    for (cl_uint i = 0; i < MIN(count, MOST_PLATFORMS); i++) {
+    for (cl_uint i = 0; i < MIN(count, MOST_PLATFORMS) && !(first_only && device_count); i++) {
         if (is_our_own(platforms[i])) continue;
         GET_INFO(&name, clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME);
         if (strstr(bytes_text(&name), filter))

@@ -5,7 +5,7 @@
 #include "server/worker/objects.h"
 
 /* Loads the drivers and describes the devices of the platforms whose name contains `filter`. */
-void devices_load(const char *filter, struct problem *problem);
+void devices_load(const char *filter, bool first_only, struct problem *problem);
 
 /* The filter that was given, with which another process finds the same devices under the same ids. */
 const char *devices_filter(void);

@@ -1,0 +1,3 @@
+#include "client/library.h"
+
+__attribute__((weak)) const struct library library = {.platform_name = "Yonder"};

@@ -1,0 +1,12 @@
+/* What differs between the libraries that the client is built into. libdOpenCL.so has its own. */
+#pragma once
+
+#include <stdbool.h>
+
+struct library {
+    const char *platform_name;
+    bool expects_nodes;  /* it is loaded on purpose, so having none is worth a warning */
+    void (*start)(void); /* at the first call; may be NULL */
+};
+
+extern const struct library library;
