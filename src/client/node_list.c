@@ -102,6 +102,7 @@ static struct node_list read_file(const char *path, bool required)
         log_warning("the node file %s is not plain text, perhaps UTF-16; save it as UTF-8", path);
     } else {
         add_lines(&list, (char *)text.data, path);
+        if (!list.count && !list.mistakes) log_warning("the node file %s names no node", path);
     }
     if (fd >= 0) close(fd);
     bytes_free(&text);
