@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-pytest.register_assert_rewrite("processes", "sandbox", "relay", "protocol")
+pytest.register_assert_rewrite("processes", "sandbox")
 
 from sandbox import BUILD, Sandbox  # noqa: E402
 

@@ -56,9 +56,7 @@ def test_a_server_killed_in_mid_kernel_gives_errors(box, server, victim):
 
 @pytest.mark.parametrize("direction", ["up", "down"])
 @pytest.mark.parametrize("victim", ["listener", "worker"])
-def test_a_server_killed_in_mid_transfer_gives_an_error_and_no_sigpipe(
-    box, server, closing, victim, direction
-):
+def test_a_server_killed_in_mid_transfer_gives_an_error(box, server, closing, victim, direction):
     relay, guest = hold_transfer(box, server, closing, direction)
     kill(server, victim)
     relay.resume.set()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox import OPENCL_PROGRAMS, unshare
+from sandbox import OPENCL_PROGRAMS, SANITIZED, unshare
 
 KERNEL = "kernel void answer(global uint *out) { *out = VALUE; }\n"
 
@@ -12,6 +12,7 @@ def serve_blind_to(box, folder):
     return box.serve(prefix=[*unshare("--mount"), *cover])
 
 
+@pytest.mark.skipif(SANITIZED, reason="test_opencl_programs.py runs the same code under the sanitizers")
 def test_includes_work_when_the_server_cannot_see_the_files(box):
     server = serve_blind_to(box, box.work)
     program = box.run_on(server.address, OPENCL_PROGRAMS / "test_includes", env={"TMPDIR": box.work})

@@ -17,6 +17,10 @@ LEFT_OUT = {
     "libpocl": {
         "a_struct_of_the_wrong_size_is_refused": "checks no struct sizes",
     },
+    "liboclgrind": {
+        "unknown_build_options_are_refused": "gives CL_BUILD_PROGRAM_FAILURE",
+        "a_failed_link_says_so": "exits the process",
+    },
 }
 
 
@@ -53,9 +57,18 @@ SETUPS = {
     "on_further_driver": Setup(os.environ.get("YONDER_TEST_DRIVER")),
 }
 
+# Compiling takes most of the time, and these set-ups change only how buffers move.
+ABOUT_COMPILING = ["test_includes", "test_programs"]
+ABOUT_DATA = ["on_discrete", "on_unified_copies", "on_plain_data", "on_no_shortcuts"]
+CASES = [
+    (setup, program)
+    for setup in SETUPS
+    for program in PROGRAMS
+    if not (setup in ABOUT_DATA and program in ABOUT_COMPILING)
+]
 
-@pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize("setup", SETUPS)
+
+@pytest.mark.parametrize(("setup", "program"), CASES)
 def test_program(box, setup, program):
     assert totals_in(SETUPS[setup].run(box, program, *SETUPS[setup].exclusions()))["bytes_sent"] > 0
 
