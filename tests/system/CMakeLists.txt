@@ -9,6 +9,8 @@ add_executable(guest ${guest_sources})
 target_include_directories(guest PRIVATE . ../opencl)
 target_link_libraries(guest PRIVATE OpenCL::OpenCL OpenSSL::SSL Threads::Threads)
 
+add_subdirectory(cluster)
+
 add_executable(key_holder key_holder.c)
 target_link_libraries(key_holder PRIVATE yonder_net)
 

@@ -26,7 +26,7 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|Sanitizer:DE
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    "TSAN_OPTIONS": f"allocator_may_return_null=1 atexit_sleep_ms=0 suppressions='{HERE / 'tsan.supp'}'",
+    "TSAN_OPTIONS": "allocator_may_return_null=1 atexit_sleep_ms=0",
 }
 
 
