@@ -8,6 +8,10 @@ target_link_libraries(opencl-cost PRIVATE bench_support)
 add_executable(opencl-footprint opencl_footprint.c)
 target_link_libraries(opencl-footprint PRIVATE bench_support)
 
+add_executable(opencl-cluster opencl_cluster.c)
+target_include_directories(opencl-cluster PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(opencl-cluster PRIVATE bench_support)
+
 find_package(OpenSSL 3 REQUIRED)
 add_executable(bare-forwarder bare_forwarder.c)
 target_link_libraries(bare-forwarder PRIVATE bench_support OpenSSL::SSL)

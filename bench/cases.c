@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LAUNCHES = 2000, CHURNS = 1000, SLOW_STEPS = 30000000 };
+enum { LAUNCHES = 2000, CHURNS = 1000, HOPS = 2, SLOW_STEPS = 30000000 };
 enum { WORD = sizeof(cl_uint), PAGE = 4 << 10, MEDIUM = 64 << 20, LARGE = 256 << 20 };
 
 static double megabytes_per_second(size_t bytes, double seconds)
@@ -145,6 +145,27 @@ static double sample_map(const struct rig *rig, cl_uint seed)
     return megabytes_per_second(2 * rig->bytes, seconds);
 }
 
+/* Two devices take turns to change all of the buffer. */
+static double sample_migrate(const struct rig *rig, cl_uint seed)
+{
+    cl_event done[HOPS];
+    fill_device(rig, seed);
+    cl_kernel add = rig_bind(rig, rig->add, 1);
+    const double start = seconds_now();
+    for (cl_uint i = 0; i < HOPS; i++) {
+        cl_command_queue queue = rig->queues[(i + 1) % 2];
+        const cl_event *after = i ? &done[i - 1] : NULL;
+        CL(clEnqueueNDRangeKernel(queue, add, 1, NULL, &rig->words, NULL, i > 0, after, &done[i]));
+        CL(clFlush(queue));
+    }
+    CL(clWaitForEvents(1, &done[HOPS - 1]));
+    const double seconds = seconds_now() - start;
+    for (cl_uint i = 0; i < HOPS; i++) CL(clReleaseEvent(done[i]));
+    rig_download(rig);
+    verify_host(rig, seed, HOPS);
+    return megabytes_per_second(HOPS * rig->bytes, seconds);
+}
+
 static double milliseconds_to_first_result(const void *seed_pointer)
 {
     const cl_uint seed = *(const cl_uint *)seed_pointer;
@@ -165,9 +186,10 @@ static double sample_startup(const struct rig *unopened, cl_uint seed)
 }
 
 const struct bench_case bench_cases[] = {
-    {"roundtrip", "us", sample_roundtrip, WORD}, {"read4", "us", sample_read4, WORD},
-    {"launches", "1/s", sample_launches, WORD},  {"churn", "1/s", sample_churn, PAGE},
-    {"write", "MB/s", sample_write, LARGE},      {"read", "MB/s", sample_read, LARGE},
-    {"map", "MB/s", sample_map, MEDIUM},         {"startup", "ms", sample_startup, 0},
+    {"roundtrip", "us", sample_roundtrip, WORD, 1}, {"read4", "us", sample_read4, WORD, 1},
+    {"launches", "1/s", sample_launches, WORD, 1},  {"churn", "1/s", sample_churn, PAGE, 1},
+    {"write", "MB/s", sample_write, LARGE, 1},      {"read", "MB/s", sample_read, LARGE, 1},
+    {"map", "MB/s", sample_map, MEDIUM, 1},         {"startup", "ms", sample_startup, 0, 1},
+    {"migrate", "MB/s", sample_migrate, MEDIUM, 2},
 };
 const size_t bench_case_count = COUNT(bench_cases);

@@ -13,6 +13,7 @@ struct bench_case {
     double (*sample)(const struct rig *rig, cl_uint seed);
     /* The size of the rig's buffer; 0 for a case that sets OpenCL up itself. */
     size_t bytes;
+    cl_uint devices;
 };
 
 extern const struct bench_case bench_cases[];

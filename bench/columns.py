@@ -4,14 +4,25 @@ import itertools
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import footprint
-from hosts import SECOND_HOST, BenchError, Environment, Figures, figures_from, link_bytes, server
+from hosts import (
+    SECOND,
+    SECOND_HOST,
+    BenchError,
+    Environment,
+    Figures,
+    Host,
+    figures_from,
+    link_bytes,
+    server,
+)
 
 FOOTPRINT = "footprint"
+MIGRATE = "migrate"
 BARE_FIGURES = {"roundtrip": "roundtrip", "write": "stream"}  # by the case that each is a limit for
 BULK_BYTES = 1 << 28
 LEAST_TRAFFIC = {"write": BULK_BYTES, "read": BULK_BYTES, "map": BULK_BYTES, FOOTPRINT: 2 << 30}
@@ -45,24 +56,30 @@ class Bed:
 
 
 @contextmanager
-def _through_peer(bed: Bed) -> Iterator[Route]:
-    port = next(_ports)
-    command = [f"{bed.peer}/bin/pocld", "-a", SECOND_HOST, "-p", str(port)]
+def _through_peer(bed: Bed, count: int) -> Iterator[Route]:
     # Without this setting, pocld pauses for 3 s between clients.
-    with server(command, port, bed.driver | {"POCLD_ALLOW_CLIENT_RECONNECT": "1"}) as pid:
-        remote = {"POCL_DEVICES": "remote", "POCL_REMOTE0_PARAMETERS": f"{SECOND_HOST}:{port}/0"}
+    settings = bed.driver | {"POCLD_ALLOW_CLIENT_RECONNECT": "1"}
+    remote = {"POCL_DEVICES": " ".join(["remote"] * count)}
+    with ExitStack() as servers:
+        for index, port in enumerate(itertools.islice(_ports, count)):
+            command = [f"{bed.peer}/bin/pocld", "-a", SECOND_HOST, "-p", str(port)]
+            pid = servers.enter_context(server(command, port, settings))
+            remote[f"POCL_REMOTE{index}_PARAMETERS"] = f"{SECOND_HOST}:{port}/0"
         yield Route(bed.driver | remote, server=pid)
 
 
 @contextmanager
-def _through_yonder(bed: Bed, plain: bool) -> Iterator[Route]:
-    port = next(_ports)
-    yonder, node = str(bed.yonder / "bin/yonder"), f"{SECOND_HOST}:{port}"
+def through_yonder(bed: Bed, plain: bool, hosts: list[Host]) -> Iterator[Route]:
+    """With a server on each of `hosts`, which may repeat."""
+    yonder, nodes = str(bed.yonder / "bin/yonder"), []
     settings = {"YONDER_TRANSPORT": "tcp", "YONDER_KEY": f"{tempfile.gettempdir()}/key"}
-    command = [yonder, "serve", "--listen", node, *(["--allow-plain-data"] if plain else [])]
-    with server(command, port, bed.driver | settings) as pid:
+    with ExitStack() as servers:
+        for host, port in zip(hosts, _ports, strict=False):
+            nodes.append(f"{host.address}:{port}")
+            command = [yonder, "serve", "--listen", nodes[-1], *(["--allow-plain-data"] if plain else [])]
+            pid = servers.enter_context(server(command, port, bed.driver | settings, host.name))
         data = {"YONDER_PLAIN_DATA": "1"} if plain else {}
-        yield Route(settings | data, [yonder, "run", "--on", node, "--"], pid)
+        yield Route(settings | data, [yonder, "run", "--on", ",".join(nodes), "--"], pid)
 
 
 def _measure_case(bed: Bed, route: Route, case: str) -> Figures:
@@ -89,8 +106,10 @@ def _measure_bare(bed: Bed, figure: str) -> Figures:
 def measure(bed: Bed, column: str, case: str) -> Figures:
     """One cell of the table, with a fresh server."""
     if column == "native":
-        return _measure_case(bed, Route(bed.driver), case)
+        return {} if case == MIGRATE else _measure_case(bed, Route(bed.driver), case)
     if column == "bare":
         return _measure_bare(bed, BARE_FIGURES[case]) if case in BARE_FIGURES else {}
-    with _through_peer(bed) if column == "peer" else _through_yonder(bed, column == "plain") as route:
+    count, plain = 2 if case == MIGRATE else 1, column == "plain"
+    way = _through_peer(bed, count) if column == "peer" else through_yonder(bed, plain, [SECOND] * count)
+    with way as route:
         return _measure_case(bed, route, case)

@@ -52,8 +52,26 @@ def _footprint() -> Iterator[Floor]:
             yield Floor(column, f"{side} memory", True, 64, "MiB")
 
 
+def _cluster(results: Results) -> Iterator[Floor]:
+    if peer := results.get("peer", {}).get("migrate"):
+        yield Floor("plain", "migrate", False, 2 * peer, "2x peer")
+    # figure, factor, the figure of the same column that it multiplies
+    rules = [
+        ("broadcast", 2, "one copy"),
+        ("threads 32", 1, "threads 1"),
+        ("roundtrip 32", 1.25, "roundtrip 1"),
+    ]
+    for column in ("encrypted", "plain"):
+        yield Floor(column, "client link", True, 1024, "KiB")
+        yield Floor(column, "small change", True, 1024, "KiB")
+        yield Floor(column, "most sent", True, 110, "% of the buffer")
+        for figure, factor, other_figure in rules:
+            if base := results.get(column, {}).get(other_figure):
+                yield Floor(column, figure, True, factor * base, f"{factor}x {other_figure}")
+
+
 def judge(results: Results) -> Iterator[tuple[Floor, float]]:
     """Each floor whose figures were all measured, with Yonder's value."""
-    for floor in (*_relative(results), *_bulk(results), *_footprint()):
+    for floor in (*_relative(results), *_bulk(results), *_footprint(), *_cluster(results)):
         if (value := results.get(floor.column, {}).get(floor.figure)) is not None:
             yield floor, value

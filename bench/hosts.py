@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 SCRIPTS = Path(__file__).resolve().parent.parent / "scripts"
 SECOND_HOST = "10.77.0.2"
@@ -15,6 +16,16 @@ START_SECONDS = 30
 
 Environment = dict[str, str]
 Figures = dict[str, float]
+
+
+class Host(NamedTuple):
+    """A network namespace."""
+
+    name: str
+    address: str
+
+
+SECOND = Host("second", SECOND_HOST)
 
 
 class BenchError(Exception):
@@ -28,14 +39,19 @@ def enter() -> None:
         os.execv(launcher, [launcher, sys.executable, *sys.argv])
 
 
+def interface_bytes(interface: str, directions: tuple[str, ...] = ("rx", "tx")) -> int:
+    """Bytes that have crossed an interface of the first host."""
+    counters = Path("/sys/class/net", interface, "statistics")
+    return sum(int((counters / f"{direction}_bytes").read_text()) for direction in directions)
+
+
 def link_bytes() -> int:
     """Bytes that have crossed between the hosts, both ways."""
-    counters = Path("/sys/class/net/eth0/statistics")
-    return sum(int((counters / name).read_text()) for name in ("rx_bytes", "tx_bytes"))
+    return interface_bytes("eth0")
 
 
-def _is_listening(port: int) -> bool:
-    query = ["ss", "--net", "second", "-Hltn", f"sport = :{port}"]
+def _is_listening(host: str, port: int) -> bool:
+    query = ["ss", "--net", host, "-Hltn", f"sport = :{port}"]
     return bool(subprocess.run(query, capture_output=True, check=True).stdout)
 
 
@@ -48,9 +64,10 @@ def _stop(process: subprocess.Popen[str]) -> None:
 
 
 @contextmanager
-def server(command: list[str], port: int, env: Environment) -> Iterator[int]:
-    """Run a server on the second host. Yields its process id once it listens."""
-    remote = [str(SCRIPTS / "on-second-host"), *command]
+def server(command: list[str], port: int, env: Environment, host: str = "second") -> Iterator[int]:
+    """Run a server in the network namespace `host`. Yields its process id once it listens."""
+    launcher = [str(SCRIPTS / "on-second-host")] if host == "second" else ["ip", "netns", "exec", host]
+    remote = [*launcher, *command]
     with (
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
@@ -59,7 +76,7 @@ def server(command: list[str], port: int, env: Environment) -> Iterator[int]:
     ):
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _is_listening(port):
+            while not _is_listening(host, port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise BenchError(f"{command[0]} did not start: {log.read().strip()}")

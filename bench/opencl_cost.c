@@ -16,7 +16,7 @@ static double median_sample(const void *argument)
     static double samples[MAX_SAMPLES];
     const struct bench_case *chosen = argument;
     struct rig rig = {0};
-    if (chosen->bytes) rig_open(&rig, chosen->bytes);
+    if (chosen->bytes) rig_open_devices(&rig, chosen->bytes, chosen->devices);
     chosen->sample(&rig, WARM_UP_SEED);
 
     const double end = seconds_now() + SECONDS_PER_CASE;

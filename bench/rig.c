@@ -43,23 +43,45 @@ static void build_kernels(struct rig *rig)
     rig->count_wrong = new_kernel(program, "count_wrong");
 }
 
-void rig_open(struct rig *rig, size_t bytes)
+static void open_queues(struct rig *rig, cl_uint count)
 {
     cl_platform_id platform;
-    cl_device_id device;
+    cl_device_id devices[MAX_DEVICES];
+    cl_uint found;
     cl_int error;
     CL(clGetPlatformIDs(1, &platform, NULL));
-    CL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
-    rig->context = clCreateContext(NULL, 1, &device, NULL, NULL, &error);
+    CL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &found));
+    REQUIRE(count <= found && count <= MAX_DEVICES, "too few devices");
+    rig->context = clCreateContext(NULL, count, devices, NULL, NULL, &error);
     require_success(error, "clCreateContext");
-    rig->queue = clCreateCommandQueue(rig->context, device, 0, &error);
-    require_success(error, "clCreateCommandQueue");
+    for (cl_uint i = 0; i < count; i++) {
+        rig->queues[i] = clCreateCommandQueue(rig->context, devices[i], 0, &error);
+        require_success(error, "clCreateCommandQueue");
+    }
+    rig->queue = rig->queues[0];
+}
+
+void rig_open(struct rig *rig, size_t bytes)
+{
+    rig_open_devices(rig, bytes, 1);
+}
+
+void rig_open_devices(struct rig *rig, size_t bytes, cl_uint count)
+{
+    open_queues(rig, count);
     build_kernels(rig);
     rig->bytes = bytes;
     rig->words = bytes / sizeof(cl_uint);
     rig->buffer = rig_new_buffer(rig, bytes);
     rig->host = calloc(rig->words, sizeof(cl_uint));
     REQUIRE(rig->host, "out of memory");
+}
+
+struct rig rig_on(const struct rig *rig, cl_uint device)
+{
+    struct rig other = *rig;
+    other.queue = rig->queues[device];
+    return other;
 }
 
 cl_mem rig_new_buffer(const struct rig *rig, size_t bytes)

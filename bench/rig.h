@@ -7,9 +7,12 @@
 
 #define CL(call) require_success(call, #call)
 
+enum { MAX_DEVICES = 64 };
+
 struct rig {
     cl_context context;
-    cl_command_queue queue;
+    cl_command_queue queue; /* the one that the functions below use */
+    cl_command_queue queues[MAX_DEVICES];
     cl_kernel nop, add, slow, fill, sum, count_wrong;
     cl_mem buffer;
     cl_uint *host; /* as large as buffer */
@@ -20,6 +23,11 @@ void require_success(cl_int error, const char *what);
 
 /* Takes the first device of the first platform. */
 void rig_open(struct rig *rig, size_t bytes);
+/* Takes its first `count` devices into one context. */
+void rig_open_devices(struct rig *rig, size_t bytes, cl_uint count);
+
+/* The same objects, used through the queue of another device. */
+struct rig rig_on(const struct rig *rig, cl_uint device);
 
 cl_mem rig_new_buffer(const struct rig *rig, size_t bytes);
 
