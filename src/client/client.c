@@ -15,6 +15,7 @@ static struct job_queue callbacks = {"yonder-callback", &client_loop.lock, PTHRE
                                      false};
 static struct job_queue printing = {"yonder-print", &client_loop.lock, PTHREAD_COND_INITIALIZER, NULL, false};
 static atomic_bool started, ending;
+static struct job *never_run; /* callbacks that only the process's end has caused */
 
 static void before_fork(void)
 {
@@ -69,7 +70,10 @@ void client_wait(bool (*done)(void *), void *argument)
 
 void client_call_back(struct job *job)
 {
-    if (!ending) job_queue_post(&callbacks, job);
+    if (ending)
+        DL_APPEND(never_run, job);
+    else
+        job_queue_post(&callbacks, job);
 }
 
 void client_print(struct job *job)

@@ -143,7 +143,6 @@ void coherence_deliver(struct command *command)
     command->delivers = true;
     if (use && !command->error) command->error = locate(command, use);
     if (use && use->replica) {
-        coherence_wait_for_writes(command, use->replica, use->range);
         use->command = command;
         use->had_others = true;
         DL_APPEND(use->replica->arrivals, use);

@@ -9,7 +9,7 @@ struct edge {
     struct command *command;
     cl_event event;
     bool order_only; /* it is the one before in an in-order queue, which the worker keeps to by itself */
-    struct edge *next, *next_waiter;
+    struct edge *next, *prev_waiter, *next_waiter;
 };
 
 static struct command *sent; /* by id */
@@ -33,11 +33,11 @@ static void add_edge(struct command *command, cl_event event, bool order_only)
         command->error = CL_OUT_OF_HOST_MEMORY;
         return;
     }
-    *edge = (struct edge){command, object_hold(event), order_only, command->edges, NULL};
+    *edge = (struct edge){command, object_hold(event), order_only, command->edges};
     command->edges = edge;
     if (!holds_back(edge)) return;
     command->blockers++;
-    LL_PREPEND2(event->waiters, edge, next_waiter);
+    DL_APPEND2(event->waiters, edge, prev_waiter, next_waiter);
 }
 
 void command_wait_for(struct command *command, cl_event event)
@@ -55,12 +55,10 @@ static void unblock(struct command *command)
 
 void commands_unblock(cl_event event)
 {
-    for (struct edge **link = &event->waiters, *edge; (edge = *link);) {
-        if (holds_back(edge)) {
-            link = &edge->next_waiter;
-            continue;
-        }
-        *link = edge->next_waiter;
+    struct edge *edge, *following;
+    DL_FOREACH_SAFE2 (event->waiters, edge, following, next_waiter) {
+        if (holds_back(edge)) continue;
+        DL_DELETE2(event->waiters, edge, prev_waiter, next_waiter);
         unblock(edge->command);
     }
 }
@@ -282,11 +280,19 @@ cl_int command_open(struct command **opened, cl_command_queue queue, cl_command_
     return CL_SUCCESS;
 }
 
-/* The worker takes messages in order, so a refusal arrives ahead of the reply to any later request. */
-static cl_int await_acceptance(cl_event event)
+/* The driver sees a command only when it has left the client, and the worker's hold. */
+static cl_int await_acceptance(struct command *command, cl_event event, bool *accepted)
 {
-    node_ask(event->queue->unit->node, REQUEST(release, 0), NULL);
-    return event->status < 0 && !event->cancelled ? event->status : CL_SUCCESS;
+    cl_int status = event->status;
+    if (status == CL_SUBMITTED)
+        status = node_ask(event->queue->unit->node, REQUEST(ask_start, event->object.id), NULL);
+    *accepted = status == CL_SUCCESS;
+    bool refused = status < 0 && status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    if (!event_has_ended(event))
+        command->quiet = refused;
+    else if (!refused && event->status < 0 && !event->cancelled)
+        event->queue->error = event->status;
+    return refused ? status : CL_SUCCESS;
 }
 
 static cl_int await_end(cl_event event)
@@ -300,13 +306,14 @@ cl_int command_close(struct command *command, bool blocking, struct events event
 {
     cl_event event = object_hold(command->event);
     struct node *node = command->queue->unit->node;
-    bool doubtful = command->doubtful && command->blockers == 1;
+    bool *accepted = command->accepted;
     if (blocking || events.out || command->direction != NO_TRANSFER) command->flags |= COMMAND_AWAITED;
-    command->quiet = blocking || doubtful;
+    command->quiet = blocking || accepted;
     command_launch(command);
     commands_start_unblocked();
-    cl_int status = blocking ? await_end(event) : doubtful ? await_acceptance(event) : CL_SUCCESS;
-    if (doubtful && !event_has_ended(event)) command->quiet = false;
+    cl_int status = blocking   ? await_end(event)
+                    : accepted ? await_acceptance(command, event, accepted)
+                               : CL_SUCCESS;
     if (status == CL_SUCCESS && events.out) {
         TRY(object_publish(event));
         *events.out = event;

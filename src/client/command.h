@@ -37,11 +37,11 @@ struct command {
     struct edge *edges;
     unsigned blockers;
     uint32_t flags;
-    cl_int error;  /* found before it could leave */
-    bool delivers; /* it only brings bytes that exist elsewhere to its unit */
-    bool covers;   /* it waits for everything before it in its queue */
-    bool quiet;    /* its failure reaches the program in another way than by its queue */
-    bool doubtful; /* only the driver knows whether it can be enqueued */
+    cl_int error;   /* found before it could leave */
+    bool delivers;  /* it only brings bytes that exist elsewhere to its unit */
+    bool covers;    /* it waits for everything before it in its queue */
+    bool quiet;     /* its failure reaches the program in another way than by its queue */
+    bool *accepted; /* if only the driver knows whether it is valid: command_close asks, and says here */
     /* The program's memory that it reads or fills. */
     enum { NO_TRANSFER, TO_HOST, FROM_HOST, ON_HOST } direction;
     struct region host;

@@ -139,8 +139,13 @@ cl_int clWaitForEvents(cl_uint count, const cl_event *events)
     for (cl_uint i = 0; i < count; i++) object_hold(events[i]);
     client_wait(all_have_ended, &(struct awaited){events, count, 0});
     cl_int status = CL_SUCCESS;
-    for (cl_uint i = 0; i < count; i++) {
+    for (cl_uint i = 0; i < count; i++)
         if (events[i]->status < 0) status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    /* What they have brought may lack the work of an earlier command, whose call had returned before it
+     * failed. */
+    for (cl_uint i = 0; i < count; i++) {
+        if (!status && events[i]->queue && events[i]->queue->error)
+            status = queue_take_error(events[i]->queue);
         object_drop(events[i]);
     }
     return status;

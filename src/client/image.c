@@ -1,13 +1,56 @@
 /* Making images, and what can be asked of them. Which formats work is the driver's to say. */
 #include "client/image.h"
 
-/* Drivers disagree about padded formats, and vendors add their own. One unit that knows the format is enough.
- */
-static cl_int ask_pixel_size(cl_context context, const cl_image_format *format, size_t *size)
+/* 0 for the orders with padding, on which drivers disagree, and for vendors' own. */
+static size_t channel_count(cl_channel_order order)
+{
+    switch (order) {
+    case CL_R:
+    case CL_A:
+    case CL_INTENSITY:
+    case CL_LUMINANCE:
+    case CL_DEPTH: return 1;
+    case CL_RG:
+    case CL_RA: return 2;
+    case CL_RGBA:
+    case CL_BGRA:
+    case CL_ARGB:
+    case CL_ABGR:
+    case CL_sRGBA:
+    case CL_sBGRA: return 4;
+    default: return 0;
+    }
+}
+
+/* 0 for packed types, whose pixels have 4 bytes at most. */
+static size_t channel_size(cl_channel_type type)
+{
+    switch (type) {
+    case CL_SNORM_INT8:
+    case CL_UNORM_INT8:
+    case CL_SIGNED_INT8:
+    case CL_UNSIGNED_INT8: return 1;
+    case CL_SNORM_INT16:
+    case CL_UNORM_INT16:
+    case CL_SIGNED_INT16:
+    case CL_UNSIGNED_INT16:
+    case CL_HALF_FLOAT: return 2;
+    case CL_SIGNED_INT32:
+    case CL_UNSIGNED_INT32:
+    case CL_FLOAT: return 4;
+    default: return 0;
+    }
+}
+
+/* The size decides how much of the program's memory a transfer touches, so a node is asked only where the
+ * format leaves it open, and is not believed beyond four channels. */
+static cl_int find_pixel_size(cl_context context, const cl_image_format *format, size_t *size)
 {
     if (!format || !format->image_channel_order || !format->image_channel_data_type)
         return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
-    cl_int status = NODE_LOST;
+    size_t channel = channel_size(format->image_channel_data_type);
+    *size = channel * channel_count(format->image_channel_order);
+    cl_int status = *size ? CL_SUCCESS : NODE_LOST;
     for (struct unit *unit = context->units; status && unit < context->units + context->unit_count; unit++) {
         struct blob value;
         struct bytes *request = REQUEST(ask_pixel_size, id_on(context, unit), format->image_channel_order,
@@ -15,7 +58,8 @@ static cl_int ask_pixel_size(cl_context context, const cl_image_format *format, 
         status = node_ask_once(unit->node, request, &context->object.memos, &value);
         *size = u64s_at(value, 0);
     }
-    return status || *size ? status : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    return status || (*size && *size <= 4 * (channel ? channel : 1)) ? status
+                                                                     : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
 }
 
 static bool fits_device(const struct _cl_mem *shape, cl_device_id device)
@@ -135,7 +179,7 @@ static cl_int create_image(cl_mem *made, cl_context context, const cl_mem_proper
     if (!context_device_with(context, CL_DEVICE_IMAGE_SUPPORT)) return CL_INVALID_OPERATION;
     TRY(memory_check_properties(properties));
     TRY(memory_check_flags(flags));
-    TRY(ask_pixel_size(context, format, &shape.element_size));
+    TRY(find_pixel_size(context, format, &shape.element_size));
     TRY(read_description(&shape, description, host_pointer));
     cl_mem parent = description->buffer;
     if (parent && parent->object.context != context) return CL_INVALID_IMAGE_DESCRIPTOR;

@@ -131,10 +131,10 @@ static cl_int close_doubtful(const struct launch *launch, struct command *comman
 {
     struct build *build = object_hold(launch->variant.target->build);
     struct shape shape = shape_of(launch);
-    bool asking = command->doubtful = !memo_find(build->object.memos, BLOB_OF(shape));
+    bool accepted = false;
+    if (!memo_find(build->object.memos, BLOB_OF(shape))) command->accepted = &accepted;
     cl_int status = command_close(command, false, events);
-    if (asking && status == CL_SUCCESS)
-        memo_put(&build->object.memos, BLOB_OF(shape), status, (struct blob){0});
+    if (accepted) memo_put(&build->object.memos, BLOB_OF(shape), status, (struct blob){0});
     object_drop(build);
     return status;
 }

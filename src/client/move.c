@@ -100,6 +100,7 @@ static cl_event start_part(struct part *part, const struct place *place, struct 
     command_launch(read);
     if (!write) return NULL;
     place_write(write, place, (struct region){0});
+    coherence_wait_for_writes(write, to, range);
     coherence_deliver(write);
     return object_hold(write->event);
 }

@@ -3,6 +3,7 @@
 #include "client/command.h"
 #include "client/compute_node.h"
 #include "client/context.h"
+#include "client/route.h"
 
 #include <unistd.h>
 
@@ -160,6 +161,7 @@ static bool take_report(struct link *link, struct blob message)
     struct wire_transfer transfer;
     struct wire_output output;
     struct wire_notice notice;
+    struct wire_peer_lost lost;
     if (wire_get_done(&in, &done)) return command_take_done(node, &done);
     if (wire_get_reply(&in, &reply)) return take_reply(node, &reply, cursor_rest(&in));
     if (wire_get_output(&in, &output)) return take_output(node, &output);
@@ -167,6 +169,8 @@ static bool take_report(struct link *link, struct blob message)
         command_take_transfer(node, transfer.id);
     else if (wire_get_notice(&in, &notice))
         context_take_notice(node, &notice);
+    else if (wire_get_peer_lost(&in, &lost))
+        routes_take_loss(node, lost.peer);
     else
         link_close(link, "it sent a malformed message");
     return true;

@@ -7,6 +7,8 @@ enum { MOST_COMPARED = 64 };
 
 /* The commands that have left and are yet to fill the program's memory. */
 static struct command *filling;
+static struct ranges filled; /* their addresses, and those of others since there last was none */
+static bool filled_is_whole = true;
 static size_t streaming;
 
 bool payloads_streaming(void)
@@ -26,6 +28,7 @@ static bool may_change(const struct region *region)
     struct range span = region_span(region);
     const struct command *read;
     unsigned compared = 0;
+    if (filled_is_whole && range_empty(ranges_first_inside(&filled, span))) return false;
     DL_FOREACH2 (filling, read, next_filling)
         if (++compared > MOST_COMPARED || range_overlaps(span, region_span(&read->host))) return true;
     return false;
@@ -49,7 +52,10 @@ struct blob payload_begin(struct command *command, struct bytes *scratch)
         command->flags |= COMMAND_STREAMED;
         streaming++;
     }
-    if (fills_host(command)) DL_APPEND2(filling, command, prev_filling, next_filling);
+    if (fills_host(command)) {
+        DL_APPEND2(filling, command, prev_filling, next_filling);
+        filled_is_whole &= ranges_add(&filled, region_span(&command->host));
+    }
     return data;
 }
 
@@ -87,4 +93,7 @@ void payload_end(struct command *command)
 {
     if (command->direction != NO_TRANSFER && command->flags & COMMAND_STREAMED) streaming--;
     if (fills_host(command)) DL_DELETE2(filling, command, prev_filling, next_filling);
+    if (filling) return;
+    filled.count = 0;
+    filled_is_whole = true;
 }

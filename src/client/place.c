@@ -91,6 +91,9 @@ static void put_for_copy(struct command *command, struct place place, bool plain
 void place_copy(struct command *command, const struct place *from, const struct place *to, struct vec3 extent)
 {
     bool plain = from->memory->type == to->memory->type && extent.at[1] == 1 && extent.at[2] == 1;
+    /* Within one buffer, rectangles must agree on their pitches. */
+    plain |= from->memory->storage == to->memory->storage &&
+             (from->row_pitch != to->row_pitch || from->slice_pitch != to->slice_pitch);
     WIRE_PUT(&command->operation, copy, extent);
     put_for_copy(command, *from, plain, READS);
     put_for_copy(command, *to, plain, WRITES);

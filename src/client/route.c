@@ -97,3 +97,13 @@ struct route *route_between(struct node *from, struct node *to)
     meet(route);
     return route;
 }
+
+void routes_take_loss(struct node *node, uint32_t peer)
+{
+    struct route *route, *back;
+    LL_FOREACH (node->routes, route) {
+        if (route->receiver_peer != peer) continue;
+        route->direct = false;
+        if ((back = find(route->to, route->from)) && back->sender_peer == peer) back->direct = false;
+    }
+}

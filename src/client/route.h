@@ -15,3 +15,6 @@ struct route {
 
 /* The first call for a pair has the receiver dial the sender. NULL when memory has run out. */
 struct route *route_between(struct node *from, struct node *to);
+
+/* A worker's link to a peer has broken, so the client relays what it would have received there. */
+void routes_take_loss(struct node *node, uint32_t peer);

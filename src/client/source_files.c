@@ -84,12 +84,12 @@ static bool may_travel(const struct source_files *files, const char *path, bool 
     char real[PATH_MAX];
     const struct folder *folder;
     if (!realpath(path, real)) return false;
-    if (has_source_ending(real)) return true;
+    bool named = false;
     LL_FOREACH (files->folders, folder) {
         size_t length = strlen(folder->path);
-        if (!guessed && strncmp(real, folder->path, length) == 0 && real[length] == '/') return true;
+        named |= strncmp(real, folder->path, length) == 0 && real[length] == '/';
     }
-    return false;
+    return guessed ? named && has_source_ending(real) : named || has_source_ending(real);
 }
 
 /* Takes "." and ".." out of an absolute path. */

@@ -6,7 +6,7 @@
 #include <search.h>
 #include <sys/mman.h>
 
-enum { MOST_ATTEMPTS = 24 };
+enum { MOST_ATTEMPTS = 24, FIRST_PADDING = 256 << 10 };
 
 /* Allocations are disjoint, so overlapping means equal. */
 static int compare(const void *left, const void *right)
@@ -44,7 +44,7 @@ cl_int svm_check(cl_context context, cl_device_id device)
 /* ---- Allocating ---- */
 
 /* Its `host_pointer` stays null if the address is taken here. NULL if the worker has no memory. */
-static cl_mem allocate_remotely(cl_context context, cl_svm_mem_flags flags, size_t size)
+static cl_mem allocate_remotely(cl_context context, cl_svm_mem_flags flags, size_t size, size_t padding)
 {
     struct unit *unit = context->units;
     cl_mem allocation = memory_new(context, MEMORY_SVM, flags, size);
@@ -54,9 +54,9 @@ static cl_mem allocate_remotely(cl_context context, cl_svm_mem_flags flags, size
     struct bytes reply = {0};
     cl_int status = memory_add_replica(allocation, unit) ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
     if (!status)
-        status =
-            node_ask(unit->node,
-                     REQUEST(make_svm, id_on(allocation, unit), id_on(context, unit), flags, size), &reply);
+        status = node_ask(
+            unit->node,
+            REQUEST(make_svm, id_on(allocation, unit), id_on(context, unit), flags, size + padding), &reply);
     void *wanted = (void *)(uintptr_t)u64s_at(value_in(&reply), 0);
     bytes_free(&reply);
     if (status || !wanted) {
@@ -72,20 +72,19 @@ static cl_mem allocate_remotely(cl_context context, cl_svm_mem_flags flags, size
     return allocation;
 }
 
-/* What has clashed stays allocated meanwhile, so that the driver offers other addresses. Growing fillers get
- * past a long run that is taken here. */
+/* What has clashed stays allocated meanwhile, so that the driver offers other addresses. Growing requests get
+ * out of an allocator's arena for small blocks, and past a long run that is taken here. */
 static cl_mem allocate(cl_context context, cl_svm_mem_flags flags, size_t size)
 {
-    cl_mem kept[2 * MOST_ATTEMPTS], allocation = NULL;
+    cl_mem clashed[MOST_ATTEMPTS], allocation = NULL;
     size_t count = 0;
-    while (count < COUNT(kept) && (allocation = allocate_remotely(context, flags, size)) &&
-           !allocation->host_pointer) {
-        kept[count] = allocation;
-        kept[count + 1] = allocate_remotely(context, flags, (size_t)SVM_PAGE << count / 3);
-        count += 2;
+    for (size_t padding = 0; count < MOST_ATTEMPTS; padding = (size_t)FIRST_PADDING << count / 2) {
+        allocation = allocate_remotely(context, flags, size, padding);
+        if (!allocation || allocation->host_pointer) break;
+        clashed[count++] = allocation;
         allocation = NULL;
     }
-    while (count) object_drop(kept[--count]);
+    while (count) object_drop(clashed[--count]);
     return allocation;
 }
 

@@ -86,8 +86,9 @@ size_t stream_read(struct stream *stream, void *to, size_t size)
     if (stream->failure) return 0;
     if (!stream->tls) return stream_read_raw(stream, to, size);
     size_t total = 0, got = 0;
+    stream->starved = false;
     while (total < size && SSL_read_ex(stream->tls, (char *)to + total, size - total, &got)) total += got;
-    if (total < size && !SSL_want_read(stream->tls)) tls_failed(stream);
+    if (total < size && !stream->starved) tls_failed(stream);
     return total;
 }
 
@@ -115,7 +116,8 @@ size_t stream_write(struct stream *stream, const void *from, size_t size)
 static bool await_events(struct stream *stream, short events, int64_t deadline)
 {
     if (stream->failure) return false;
-    if (poll(&(struct pollfd){.fd = stream->fd, .events = events}, 1, clock_ms_until(deadline)) == 0)
+    if (clock_now() > deadline ||
+        poll(&(struct pollfd){.fd = stream->fd, .events = events}, 1, clock_ms_until(deadline)) == 0)
         fail(stream, "no answer in time");
     return !stream->failure;
 }

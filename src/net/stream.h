@@ -15,6 +15,7 @@ struct stream {
     struct bytes incoming, outgoing; /* records, as they are on the socket */
     size_t incoming_used, outgoing_sent;
     bool may_receive;    /* the next read may call the kernel; cleared when it has */
+    bool starved;        /* TLS has asked for bytes that are not there; any other failure of it is final */
     const char *failure; /* why the stream has ended, or NULL */
 };
 

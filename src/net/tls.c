@@ -12,7 +12,9 @@ static BIO_METHOD *buffers;
 static int buffers_read(BIO *bio, char *to, size_t size, size_t *got)
 {
     BIO_clear_retry_flags(bio);
-    *got = stream_read_raw(BIO_get_data(bio), to, size);
+    struct stream *stream = BIO_get_data(bio);
+    *got = stream_read_raw(stream, to, size);
+    stream->starved = *got == 0;
     if (*got == 0) BIO_set_retry_read(bio);
     return *got > 0;
 }
@@ -100,7 +102,8 @@ bool tls_init(void (*before_cleanup)(void))
 /* Returns whether the handshake can go on, or has ended well. */
 static bool step(struct stream *stream)
 {
-    if (SSL_do_handshake(stream->tls) == 1 || SSL_want_read(stream->tls)) return true;
+    stream->starved = false;
+    if (SSL_do_handshake(stream->tls) == 1 || stream->starved) return true;
     ERR_clear_error();
     return false;
 }

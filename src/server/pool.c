@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -119,7 +120,7 @@ static struct worker *find_spare(const struct pool *pool)
 
 void pool_adjust(struct pool *pool, unsigned waiting)
 {
-    unsigned count[SERVING + 1] = {0};
+    unsigned count[ENDING + 1] = {0};
     const struct worker *worker;
     DL_FOREACH (pool->workers, worker) count[worker->state]++;
     /* A worker that is greeting may come back as a spare, so it is replaced only for callers that wait. */
@@ -147,11 +148,22 @@ static void bury(struct pool *pool, struct worker *worker)
     }
 }
 
+/* A GPU's driver may take seconds to free what a process had, and new callers must not wait for that. */
+static bool await_exit(struct worker *worker)
+{
+    int process = (int)syscall(SYS_pidfd_open, worker->pid, 0);
+    if (process < 0) return false;
+    close(worker->channel);
+    worker->channel = process;
+    worker->state = ENDING;
+    return true;
+}
+
 void pool_hear(struct pool *pool, struct worker *worker)
 {
     struct worker_report report;
-    if (recv(worker->channel, &report, sizeof report, 0) != sizeof report) {
-        bury(pool, worker);
+    if (worker->state == ENDING || recv(worker->channel, &report, sizeof report, 0) != sizeof report) {
+        if (worker->state != SERVING || !await_exit(worker)) bury(pool, worker);
         return;
     }
     worker->state = report.news == WORKER_CLAIMED ? SERVING : SPARE;
@@ -173,7 +185,9 @@ struct worker *pool_find(const struct pool *pool, const struct connection_id *id
 {
     struct worker *worker;
     DL_FOREACH (pool->workers, worker)
-        if (worker->state >= GREETING && memcmp(&worker->id, id, sizeof *id) == 0) break;
+        if ((worker->state == GREETING || worker->state == SERVING) &&
+            memcmp(&worker->id, id, sizeof *id) == 0)
+            break;
     return worker;
 }
 

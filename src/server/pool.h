@@ -7,8 +7,8 @@
 
 struct worker {
     pid_t pid;
-    int channel;
-    enum { STARTING, SPARE, GREETING, SERVING } state;
+    int channel; /* of an ending one, a pidfd */
+    enum { STARTING, SPARE, GREETING, SERVING, ENDING } state;
     struct connection_id id; /* of the caller that it greets or serves */
     struct worker *prev, *next;
 };

@@ -35,7 +35,8 @@
     R(0x116, ask_pixel_size)                                                                                   \
     R(0x117, expect_peer)                                                                                      \
     R(0x118, dial_peer)        /* -> value: why not; port 0 makes `host` the name of a Unix socket */          \
-    R(0x119, call_off)         /* the other half of this transfer between peers has failed */
+    R(0x119, call_off)         /* the other half of this transfer between peers has failed */                 \
+    R(0x11a, ask_start)        /* the reply waits until the driver has taken or refused the command */
 
 #define WIRE_hello(F)             F(u32, flags)
 #define WIRE_release(F)           F(u64, id)
@@ -68,6 +69,7 @@
 #define WIRE_expect_peer(F)       F(u32, peer) F(blob, key) F(u32, plain_data)
 #define WIRE_dial_peer(F)         F(u32, peer) F(u32, known_as) F(blob, key) F(u32, plain_data) F(text, host)  \
                                   F(u32, port) F(blob, connection)
+#define WIRE_ask_start(F)         F(u64, command)
 #define WIRE_call_off(F)          F(u32, peer) F(u64, transfer)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
@@ -95,12 +97,14 @@
     R(0x301, done)             /* a failed command's id stays known until it is released */                    \
     R(0x302, transfer)         /* this command's data is to move now; also a peer's signal */                  \
     R(0x303, output)           /* from printf, ahead of the kernel's `done` */                                 \
-    R(0x304, notice)           /* for a context's callback */
+    R(0x304, notice)           /* for a context's callback */                                                 \
+    R(0x305, peer_lost)
 
 #define WIRE_reply(F)             F(u64, ticket) F(i32, status)
 #define WIRE_done(F)              F(u64, id) F(i32, status) F(blob, stamps) F(blob, data)
 #define WIRE_transfer(F)          F(u64, id)
 #define WIRE_output(F)            F(blob, text)
+#define WIRE_peer_lost(F)         F(u32, peer)
 #define WIRE_notice(F)            F(u64, context) F(text, text)
 
 /* Parts of the messages above. */

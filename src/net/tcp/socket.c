@@ -1,6 +1,7 @@
 #include "net/tcp/socket.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static struct addrinfo *resolve(const struct address *address, struct problem *problem)
@@ -31,6 +33,11 @@ static int new_socket(const struct addrinfo *candidate)
 void tcp_tune(int fd)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    /* A bulk stream has no heartbeats, and a firewall may forget it while it is idle. */
+    int quiet = (int)MIN(MAX(settings()->timeout / SECOND / 2, 1), 60);
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &quiet, sizeof quiet);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &quiet, sizeof quiet);
 }
 
 /* Returns 0 or an error number. */

@@ -97,7 +97,10 @@ static bool take_message(struct link *link, struct blob message)
 static void lose(struct link *link, const char *why)
 {
     log_debug("a link to another node has ended: %s", why);
-    ((struct peer *)link->owner)->link = NULL;
+    struct peer *peer = link->owner;
+    peer->link = NULL;
+    WIRE_PUT(link_begin(session_link()), peer_lost, peer->id);
+    link_end(session_link());
     session_wake();
 }
 

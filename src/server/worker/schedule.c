@@ -1,34 +1,16 @@
 #include "server/worker/schedule.h"
 
-#include "server/worker/operations.h"
+#include "server/worker/command.h"
 #include "server/worker/output.h"
 #include "server/worker/requests.h"
 #include "server/worker/session.h"
-#include "server/worker/transfer.h"
-
-#include <sys/param.h>
 
 /* Ends that nobody awaits are still reported after this many commands, so that the client can free them. */
 enum { LONGEST_SILENCE = 64 };
 
-struct command {
-    struct wire_command asked; /* points into `message` */
-    struct blob operation;
-    struct queue *queue; /* NULL once it has failed */
-    cl_event event;
-    struct transfer *transfer;
-    struct bytes result; /* of a read that is not streamed */
-    int64_t held_for;    /* if it is profiled: the time of its arrival, and then how long it was held */
-    cl_int status;
-    bool wakes; /* the driver will call back */
-    struct command *prev, *next;
-    UT_hash_handle hh;
-    uint8_t message[];
-};
-
 static struct command *commands; /* by id; one that is not here has ended well */
+static struct command *ready;    /* held in out-of-order queues, and free to start */
 static struct queue *busy_queues;
-static bool some_ended; /* so a held command may be able to start */
 
 static struct command *find(uint64_t id)
 {
@@ -49,146 +31,144 @@ void schedule_forget(uint64_t id)
     if (command && !command->queue) discard(command);
 }
 
-cl_int event_state(cl_event event)
+/* ---- Waits ---- */
+
+static bool is_streamed(const struct command *command)
 {
-    cl_int state;
-    TRY(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
-    /* Polling alone is no synchronization point. */
-    return state == CL_COMPLETE ? clWaitForEvents(1, &event) : state;
+    return command->asked.flags & COMMAND_STREAMED;
+}
+
+static bool waits_allow_start(const struct command *command)
+{
+    return (is_streamed(command) || command->doomed ? command->unended : command->outside_driver) == 0;
+}
+
+static void offer(struct command *command)
+{
+    if (command->held && !command->queue->in_order && !command->prev_ready && waits_allow_start(command))
+        DL_APPEND2(ready, command, prev_ready, next_ready);
+}
+
+/* Takes note of how far the earlier command has come. */
+static void review(struct wait *wait)
+{
+    struct command *waiter = wait->waiter, *earlier = wait->earlier;
+    bool in_driver =
+        !earlier || (earlier->event && earlier->queue->object.parent == waiter->queue->object.parent);
+    waiter->outside_driver -= in_driver && !wait->in_driver;
+    wait->in_driver |= in_driver;
+    /* The executor has to wake for an end that lets another command start or end. */
+    if (earlier && (!in_driver || is_streamed(waiter) || earlier->queue != waiter->queue))
+        earlier->asked.flags |= COMMAND_AWAITED;
+}
+
+static void resolve_waits(struct command *command)
+{
+    size_t count = u64s_count(command->asked.wait_ids);
+    if (count && !(command->waits = calloc(count, sizeof *command->waits))) session_refuse("out of memory");
+    for (size_t i = 0; i < count; i++) {
+        struct command *earlier = find(u64s_at(command->asked.wait_ids, i));
+        command->doomed |= earlier && !earlier->queue;
+        if (!earlier || !earlier->queue) continue;
+        struct wait *wait = &command->waits[command->wait_count++];
+        *wait = (struct wait){command, earlier};
+        DL_APPEND(earlier->waiters, wait);
+        command->unended++;
+        command->outside_driver++;
+        review(wait);
+    }
 }
 
 /* ---- Ending ---- */
 
-static bool read_stamps(struct queue *queue, cl_event first, cl_event last, cl_ulong stamps[STAMP_COUNT])
-{
-    for (cl_uint i = 0; i < 4; i++)
-        if (clGetEventProfilingInfo(i < 3 ? first : last, CL_PROFILING_COMMAND_QUEUED + i, sizeof *stamps,
-                                    &stamps[i], NULL))
-            return false;
-    if (clGetEventProfilingInfo(last, CL_PROFILING_COMMAND_COMPLETE, sizeof *stamps, &stamps[4], NULL))
-        stamps[4] = stamps[3];
-    /* A marker stands in for some commands, and Intel's driver leaves a marker's stamps at 0. */
-    if (stamps[4]) queue->last_stamp = stamps[4];
-    for (int i = 4; i >= 0; i--)
-        if (!stamps[i]) stamps[i] = i < 4 ? stamps[i + 1] : queue->last_stamp;
-    return true;
-}
-
-static void report(const struct command *command, cl_int status)
-{
-    cl_ulong stamps[STAMP_COUNT];
-    struct wire_done done = {command->asked.id, status, {stamps, 0}, {0}};
-    cl_event first = command->event, last = command->event;
-    if (command->transfer) transfer_events(command->transfer, &first, &last);
-    if (status == CL_COMPLETE) done.data = bytes_blob(&command->result);
-    if (status == CL_COMPLETE && command->asked.flags & COMMAND_PROFILED &&
-        read_stamps(command->queue, first, last, stamps)) {
-        stamps[STAMP_RECEIVED] = stamps[0] - MIN(stamps[0], (cl_ulong)command->held_for);
-        done.stamps.size = sizeof stamps;
-    }
-    wire_put_done(session_begin(), &done);
-    session_end();
-    if (status != CL_COMPLETE || command->asked.flags & COMMAND_AWAITED) session_hurry();
-}
-
 /* The command is on no list. A failed one stays known, for those that the client has sent to wait for it. */
-static void end(struct command *command, cl_int status)
+static void end(struct command *command)
 {
-    report(command, status);
-    if (command->event) clReleaseEvent(command->event);
-    transfer_free(command->transfer);
-    bytes_free(&command->result);
+    struct wait *wait;
+    if (command->doomed) command->status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    DL_FOREACH (command->waiters, wait) {
+        wait->earlier = NULL;
+        wait->waiter->unended--;
+        wait->waiter->doomed |= command->status != CL_COMPLETE;
+        review(wait);
+        offer(wait->waiter);
+    }
+    command_report_end(command);
     command->queue = NULL;
-    some_ended = true;
-    if (status == CL_COMPLETE) discard(command);
+    if (command->status == CL_COMPLETE) discard(command);
 }
 
-static bool is_launch(const struct command *command)
-{
-    struct cursor in = cursor_over(command->operation);
-    return wire_peek(&in) == WIRE_TAG_launch;
-}
-
-static void harvest(struct queue *queue)
+/* An end is reported only after those that it waited for: a read's report carries its data. Returns whether
+ * any command has ended. */
+static bool harvest(struct queue *queue)
 {
     struct command *command, *following, *ended = NULL;
     bool printed = false;
     DL_FOREACH_SAFE (queue->running, command, following) {
-        command->status =
-            command->transfer ? transfer_advance(command->transfer) : event_state(command->event);
-        if (command->status > CL_COMPLETE && queue->in_order) break;
-        if (command->status > CL_COMPLETE) continue;
+        if (!command->unended) command_poll(command);
+        bool over = !command->unended && command->status <= CL_COMPLETE;
+        if (!over && queue->in_order) break;
+        if (!over) continue;
         DL_DELETE(queue->running, command);
         DL_APPEND(ended, command);
-        printed |= is_launch(command);
+        printed |= command_is_launch(command);
     }
     if (printed) output_forward();
-    DL_FOREACH_SAFE (ended, command, following) end(command, command->status);
+    bool any = ended != NULL;
+    DL_FOREACH_SAFE (ended, command, following) end(command);
+    return any;
 }
 
 /* ---- Starting ---- */
 
-static cl_int enqueue(struct command *command, const struct enqueue *how, struct cursor *in)
+static cl_int verdict(const struct command *command)
 {
-    uint32_t tag = wire_peek(in);
-    if (tag != WIRE_TAG_read && tag != WIRE_TAG_write) return enqueue_operation(how, in);
-    struct box box;
-    TRY(box_of_transfer(in, &box));
-    if (command->asked.flags & COMMAND_STREAMED) {
-        command->transfer = transfer_start(&command->asked, command->queue, &box, tag == WIRE_TAG_read);
-        return command->transfer ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    }
-    if (tag == WIRE_TAG_write)
-        return box.size == command->asked.data.size ? enqueue_write(how, &box, command->asked.data.data)
-                                                    : CL_INVALID_VALUE;
-    if (box.size > LARGEST_INLINE) return CL_INVALID_VALUE;
-    if (!bytes_reserve(&command->result, box.size)) return CL_OUT_OF_HOST_MEMORY;
-    command->result.size = box.size;
-    return enqueue_read(how, &box, command->result.data);
+    return command && command->status < 0 ? command->status : CL_SUCCESS;
 }
 
-/* Collects the driver's events to wait for. Returns CL_QUEUED where something else has to end first. */
-static cl_int gather_waits(const struct command *command, struct bytes *events)
+static void start(struct command *command)
 {
-    bool streamed = command->asked.flags & COMMAND_STREAMED;
-    const struct queue *queue = command->queue;
-    if (queue->in_order && queue->running && (streamed || queue->running->transfer)) return CL_QUEUED;
-    for (size_t i = 0; i < u64s_count(command->asked.wait_ids); i++) {
-        struct command *earlier = find(u64s_at(command->asked.wait_ids, i));
-        if (!earlier) continue;
-        if (!earlier->queue) return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
-        if (streamed || !earlier->event || earlier->queue->object.parent != queue->object.parent) {
-            earlier->asked.flags |= COMMAND_AWAITED;
-            return CL_QUEUED;
-        }
-        bytes_put(events, &earlier->event, sizeof(cl_event));
-    }
-    return events->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
-}
-
-/* Returns false if the command stays held. */
-static bool start(struct command *command)
-{
-    static struct bytes events;
     struct queue *queue = command->queue;
-    bytes_clear(&events);
-    cl_int status = gather_waits(command, &events);
-    if (status == CL_QUEUED) return false;
-    if (command->asked.flags & COMMAND_PROFILED) command->held_for = clock_now() - command->held_for;
-    struct enqueue how = {queue->object.queue, queue->device, (cl_uint)(events.size / sizeof(cl_event)),
-                          (const cl_event *)(void *)events.data, &command->event};
-    struct cursor in = cursor_over(command->operation);
-    if (!status) status = enqueue(command, &how, &in);
-    if (in.failed) session_refuse("it sent a malformed command");
+    struct wait *wait;
+    command->held = false;
+    if (command->doomed)
+        command->status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    else
+        command_start(command);
+    if (command->start_ticket)
+        request_reply(&(struct request){.ticket = command->start_ticket}, verdict(command));
     DL_DELETE(queue->held, command);
-    queue->unflushed |= !status;
-    if (!status) {
-        DL_APPEND(queue->running, command);
-        return true;
+    DL_APPEND(queue->running, command);
+    queue->unflushed = true;
+    DL_FOREACH (command->waiters, wait) {
+        review(wait);
+        offer(wait->waiter);
     }
-    command->event = NULL;
-    end(command, status < 0 ? status : CL_OUT_OF_RESOURCES);
-    return true;
+}
+
+/* These return whether any command has started. */
+
+static bool start_in_order(struct queue *queue)
+{
+    bool started = false;
+    for (struct command *next; queue->in_order && (next = queue->held) && waits_allow_start(next);
+         started = true) {
+        if (queue->running && (is_streamed(next) || queue->running->transfer)) break;
+        start(next);
+    }
+    return started;
+}
+
+static bool start_ready(void)
+{
+    bool started = ready != NULL;
+    while (ready) {
+        struct command *command = ready;
+        DL_DELETE2(ready, command, prev_ready, next_ready);
+        command->prev_ready = NULL;
+        if (waits_allow_start(command)) start(command);
+    }
+    return started;
 }
 
 cl_int serve_command(const struct wire_command *asked, struct request *request)
@@ -196,58 +176,43 @@ cl_int serve_command(const struct wire_command *asked, struct request *request)
     if (find(asked->id)) session_refuse("it used an id twice");
     struct command *command = malloc(sizeof *command + request->message.size);
     if (!command) session_refuse("out of memory");
-    *command = (struct command){.held_for = asked->flags & COMMAND_PROFILED ? clock_now() : 0};
+    *command =
+        (struct command){.held_for = asked->flags & COMMAND_PROFILED ? clock_now() : 0, .status = CL_QUEUED};
     memcpy(command->message, request->message.data, request->message.size);
     struct cursor in = {command->message, request->message.size, false};
     wire_get_command(&in, &command->asked);
     command->operation = cursor_rest(&in);
+    struct queue *queue = command->queue = object_find(asked->queue, KIND_QUEUE, &command->status);
+    if (queue) resolve_waits(command);
     HASH_ADD(hh, commands, asked.id, sizeof asked->id, command);
     if (!command->hh.tbl) session_refuse("out of memory");
-
-    cl_int status;
-    struct queue *queue = command->queue = object_find(asked->queue, KIND_QUEUE, &status);
     if (!queue) {
-        end(command, status);
-        return status;
+        end(command);
+        return CL_INVALID_COMMAND_QUEUE;
     }
     if (!queue->listed) {
         DL_APPEND(busy_queues, queue);
         object_hold(queue);
         queue->listed = true;
     }
+    command->held = true;
     DL_APPEND(queue->held, command);
-    if (!queue->in_order || queue->held == command) start(command);
+    offer(command);
+    start_in_order(queue);
+    start_ready();
+    return CL_SUCCESS;
+}
+
+cl_int serve_ask_start(const struct wire_ask_start *asked, struct request *request)
+{
+    struct command *command = find(asked->command);
+    if (!command || !command->held) return verdict(command);
+    command->start_ticket = request->ticket;
+    request->ticket = 0;
     return CL_SUCCESS;
 }
 
 /* ---- The rounds ---- */
-
-/* A batch leaves the client only on a flush or in place of one, so all that has arrived is flushed. */
-static void flush_all(void)
-{
-    struct queue *queue;
-    DL_FOREACH (busy_queues, queue) {
-        if (queue->unflushed) clFlush(queue->object.queue);
-        queue->unflushed = false;
-    }
-}
-
-/* Returns whether any command has left the held ones. */
-static bool start_all_held(void)
-{
-    bool started = false;
-    struct queue *queue;
-    struct command *command, *following;
-    DL_FOREACH (busy_queues, queue) {
-        DL_FOREACH_SAFE (queue->held, command, following) {
-            if (start(command))
-                started = true;
-            else if (queue->in_order)
-                break;
-        }
-    }
-    return started;
-}
 
 static bool unlist_empty_queues(void)
 {
@@ -264,16 +229,30 @@ static bool unlist_empty_queues(void)
     return emptied;
 }
 
+/* Rounds that go on without a pause, before the executor looks at its messages again. */
+enum { MOST_ROUNDS = 16 };
+
 bool schedule_advance(void)
 {
-    /* A command that has started may free others as well: they can now wait for it in the driver. */
-    for (bool started = false, again = true; again; again = started) {
+    bool again = true;
+    for (int round = 0; again && round < MOST_ROUNDS; round++) {
         struct queue *queue;
-        flush_all();
-        DL_FOREACH (busy_queues, queue) harvest(queue);
-        bool changed = some_ended || started;
-        some_ended = false;
-        started = changed && start_all_held();
+        /* A batch leaves the client only on a flush or in place of one, so all that has arrived is flushed.
+         */
+        DL_FOREACH (busy_queues, queue) {
+            if (queue->unflushed) clFlush(queue->object.queue);
+            queue->unflushed = false;
+        }
+        again = false;
+        DL_FOREACH (busy_queues, queue) {
+            again |= harvest(queue);
+            again |= start_in_order(queue);
+        }
+        again |= start_ready();
+    }
+    if (again) {
+        SESSION_LOCKED;
+        session_wake();
     }
     return unlist_empty_queues();
 }
