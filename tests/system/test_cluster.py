@@ -23,7 +23,8 @@ from sandbox import HERE, OCLGRIND, OPENCL_PROGRAMS, SOURCE, YONDER, platforms_i
 
 RANDOM_PROGRAM = OPENCL_PROGRAMS / "random_program"
 STEPS = 240
-OTHER_VENDOR = {"OCL_ICD_VENDORS": OCLGRIND}
+# Oclgrind deletes objects through the wrong type. Yonder has no C++ for that check to look at.
+OTHER_VENDOR = {"OCL_ICD_VENDORS": OCLGRIND, "ASAN_OPTIONS": "new_delete_type_mismatch=0"}
 DISCRETE = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
 WAYS = pytest.mark.parametrize("way", [{}, RELAYED], ids=["direct", "relayed"])
 
@@ -80,6 +81,14 @@ def test_only_what_is_needed_moves_and_not_through_the_client(box, closing, name
     totals = totals_in(scenario(box, nodes, name, 8))
     assert totals["bytes_sent"] + totals["bytes_received"] < MIB
     assert 0 < bytes_through(*nodes) - moves * 8 * MIB < MIB
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_data_between_nodes_is_plain_only_on_request(box, closing, plain):
+    sender, receiver = serve_many(box, [{}] * 2, ["--allow-plain-data"])
+    relay = closing(Relay(sender.port))
+    scenario(box, [relay, receiver], "move", 1, env={"YONDER_PLAIN_DATA": int(plain)}).succeeds()
+    assert bytes_through(relay) > MIB and relay.saw(b"\2\0\0\0" * 64) == plain
 
 
 def test_a_relayed_move_crosses_the_clients_link_once_each_way(box):

@@ -61,7 +61,7 @@ def test_errors(box, servers, closed_port):
 
 
 @pytest.mark.parametrize("version", [110, 300])
-@pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
+@pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "clang++ -xc++ -std=c++11"])
 @pytest.mark.parametrize("header", HEADERS)
 def test_a_header_stands_alone_and_its_functions_match_their_types_and_link(box, header, compiler, version):
     functions = re.findall(r"CL_API_CALL (cl\w+WWU)\(", (SOURCE / "include/CL" / header).read_text())

@@ -83,12 +83,11 @@ SCENARIO(large_write_to_many)
     cl_mem targets[MOST_DEVICES];
     prepare();
     make_targets(targets);
-    char *from = malloc(size);
-    EXPECT(from != NULL);
+    static char from[8 * MIB];
+    EXPECT(size <= sizeof from);
     memset(from, 5, size);
     OK(WWU(clEnqueueWriteBuffersWWU)(queues, device_count, targets, NULL, size, from, NO_EVENTS));
     expect_ends(targets, 0x05050505);
-    free(from);
     cluster_close();
 }
 
