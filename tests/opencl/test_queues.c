@@ -88,6 +88,26 @@ TEST(a_marker_waits_for_the_bytes_of_an_earlier_read)
     }
 }
 
+TEST(a_marker_in_a_busy_queue_waits_for_the_bytes_of_another_queues_read)
+{
+    const size_t size = 256 * KIB;
+    cl_command_queue busy = new_queue(0);
+    cl_mem words = word_buffer(0);
+    void *data = host_noise(size), *back = host_zeros(size);
+    cl_mem buffer = buffer_with(data, size);
+    assert_contents(buffer, data);
+    for (int round = 0; round < 50; round++) {
+        memset(back, 0, size);
+        advance(busy, words, 1, NULL);
+        cl_event read = ENQUEUE(clEnqueueReadBuffer, cl.queue, buffer, CL_FALSE, 0, size, back, NOW);
+        cl_event marker = ENQUEUE(clEnqueueMarkerWithWaitList, busy, AFTER(read));
+        OK(clFlush(cl.queue));
+        wait_for(marker);
+        assert_int_equal(((char *)back)[size - 1], ((char *)data)[size - 1]);
+        assert_bytes(back, data, size);
+    }
+}
+
 TEST(releasing_a_queue_flushes_it)
 {
     cl_command_queue queue = new_queue(0);

@@ -110,7 +110,9 @@ def test_many_clients_are_served_at_once(box, server):
     wait_until_gone(server.serving_workers())
 
 
-@pytest.mark.parametrize("case", ["with_event", "without_event", "before_read"])
+@pytest.mark.parametrize(
+    "case", ["with_event", "without_event", "before_read", "before_wait", "with_held_dependent", "in_doubt"]
+)
 def test_a_late_failure_reaches_the_program(box, case):
     server = box.serve(env={"OPENCL_LAYERS": BUILD / "tests/system/libfailing_launch.so"})
     assert box.guest(server.address, f"refused_launch_{case}").wait().status == 0

@@ -104,3 +104,49 @@ SCENARIO(refused_launch_before_read)
     EXPECT(clEnqueueReadBuffer(rig.queue, words, CL_TRUE, 0, sizeof word, word, NO_EVENTS) != CL_SUCCESS);
     await_notice();
 }
+
+SCENARIO(refused_launch_before_wait)
+{
+    char word[4];
+    cl_event read;
+    prepare("add", 1);
+    OK(launch(kernel, UNLUCKY_SIZE, NULL));
+    OK(clEnqueueReadBuffer(rig.queue, words, CL_FALSE, 0, sizeof word, word, 0, NULL, &read));
+    EXPECT(clWaitForEvents(1, &read) != CL_SUCCESS);
+}
+
+/* The worker holds the read behind the write, until long after the client has learnt of the failure. */
+SCENARIO(refused_launch_with_held_dependent)
+{
+    static char data[32 * MIB];
+    cl_event gate, refused, read;
+    prepare("idle", 0);
+    cl_command_queue other = MADE(clCreateCommandQueue, rig.context, rig.device, 0);
+    cl_mem large = new_buffer(sizeof data);
+    gate = MADE(clCreateUserEvent, rig.context);
+    OK(clEnqueueMarkerWithWaitList(rig.queue, 1, &gate, NULL));
+    OK(launch(kernel, UNLUCKY_SIZE, &refused));
+    OK(clEnqueueWriteBuffer(other, large, CL_FALSE, 0, sizeof data, data, 1, &gate, NULL));
+    OK(clEnqueueReadBuffer(other, large, CL_FALSE, 0, sizeof data, data, 1, &refused, &read));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    EXPECT(clWaitForEvents(1, &read) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+}
+
+/* Drivers differ on a launch that leaves a required group size out, so the client waits for the verdict. */
+SCENARIO(refused_launch_in_doubt)
+{
+    static char data[MIB];
+    const char *source = "kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(void) {}";
+    const size_t items = UNLUCKY_SIZE;
+    prepare("idle", 0);
+    cl_program program = MADE(clCreateProgramWithSource, rig.context, 1, &source, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_kernel strict = MADE(clCreateKernel, program, "k");
+    for (int i = 0; i < 2; i++) {
+        OK(clEnqueueWriteBuffer(rig.queue, new_buffer(sizeof data), CL_FALSE, 0, sizeof data, data,
+                                NO_EVENTS));
+        EXPECT(clEnqueueNDRangeKernel(rig.queue, strict, 1, NULL, &items, NULL, NO_EVENTS) ==
+               CL_OUT_OF_RESOURCES);
+    }
+    OK(clFinish(rig.queue));
+}
