@@ -91,8 +91,7 @@ cl_int clGetPipeInfo(cl_mem pipe, cl_pipe_info name, size_t size, void *value, s
     struct query query = {size, value, size_out};
     LOCKED;
     TRY(object_check(pipe, KIND_MEMORY));
-    if (!context_device_with(pipe->object.context, CL_DEVICE_PIPE_MAX_PACKET_SIZE))
-        return CL_INVALID_OPERATION;
+
     if (pipe->type != CL_MEM_OBJECT_PIPE) return CL_INVALID_MEM_OBJECT;
     switch (name) {
     case CL_PIPE_PACKET_SIZE: return ANSWER(cl_uint, (cl_uint)pipe->element_size);

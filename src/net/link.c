@@ -48,7 +48,7 @@ struct link *link_open(struct loop *loop, const struct connection *connection,
                           .owner = owner,
                           .stream = connection->messages,
                           .bulk.stream = connection->bulk,
-                          .last_heard = clock_now(),
+
                           .heartbeat_interval = MIN(connection->terms.timeout, settings()->timeout) / 8};
     DL_APPEND(loop->links, link);
     /* The handshake may have read ahead. Waiting to write gets the link served at once. */
@@ -214,8 +214,9 @@ int64_t link_keep_alive(struct link *link, int64_t now)
 {
     if (link_failed(link)) return NEVER;
     if (now < link->heartbeat_due) return link->heartbeat_due;
-    if (link->heard || throttled(link)) link->last_heard = now;
-    if (now - link->last_heard >= settings()->timeout) {
+    /* Counted in beats, so that time in which this process did not run is not held against the peer. */
+    link->silence = link->heard || throttled(link) ? 0 : link->silence + link->heartbeat_interval;
+    if (link->silence >= settings()->timeout) {
         char why[80];
         snprintf(why, sizeof why, "silent for %ld ms (YONDER_TIMEOUT)", settings()->timeout / MILLISECOND);
         link_close(link, why);

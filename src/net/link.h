@@ -27,7 +27,7 @@ struct link {
     uint32_t watched; /* epoll events */
     bool paused, delivering;
     bool heard, spoke; /* since the last heartbeat */
-    int64_t last_heard, heartbeat_interval, heartbeat_due;
+    int64_t silence, heartbeat_interval, heartbeat_due;
     char failure[128]; /* empty while the link works */
     struct link *prev, *next, *prev_moving, *next_moving;
 };

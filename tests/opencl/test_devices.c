@@ -98,7 +98,8 @@ TEST(a_part_by_count_is_reference_counted_and_runs_kernels)
 TEST(the_fission_extension_splits_a_device)
 {
     /* ocl-icd gives these addresses for any driver, and they crash where it has no such functions. */
-    require(has_extension("cl_ext_device_fission"), "cl_ext_device_fission");
+    bool forwarded = strstr(TEXT(clGetPlatformInfo, cl.platform, CL_PLATFORM_EXTENSIONS), "cl_wwu_dcl");
+    require(forwarded || has_extension("cl_ext_device_fission"), "cl_ext_device_fission");
     require_partition(CL_DEVICE_PARTITION_BY_COUNTS);
     const cl_device_partition_property_ext scheme[] = {CL_DEVICE_PARTITION_BY_COUNTS_EXT, 1, 0, 0};
     cl_device_id part = NULL;

@@ -81,6 +81,8 @@ int binary_trial(const char *platform_filter, const char *device_id)
     if (status != CL_SUCCESS) return 1;
     /* A build may fail for want of the program's options; only a crash counts. */
     if (clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS)
-        kernels_describe(&kernels, program, &device->device, 1, false, (struct blob){0}, &description);
+        kernels_describe(&kernels, program, &device->device, 1,
+                         device_at_least((const struct device *)device, 1, 2), (struct blob){0},
+                         &description);
     return 0;
 }

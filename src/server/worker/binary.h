@@ -2,8 +2,8 @@
  *
  *   native bytes | 0xff "YONDER1" | signatures | u64 size of the native bytes | SHA-256 of all before
  *
- * The seal comes last because programs share one cache between native runs and runs through Yonder, and
- * drivers ignore what follows their own format. For the same reason a binary without a seal is accepted. */
+ * Programs such as hashcat share one cache between native runs and runs through Yonder. So a binary without a
+ * seal is accepted, and the seal comes last, where PoCL ignores it. Other drivers refuse a sealed binary. */
 #pragma once
 
 #include "server/worker/objects.h"
