@@ -108,7 +108,6 @@ struct rest {
 };
 
 /* Tries every file name that the rest can expand to, after the `used` characters of `path`. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by the depth and by the count of expansions
 static bool expand(struct scan *scan, const struct text *includer, char *path, size_t used, struct rest rest)
 {
     while (length_of(rest.span) == 0 && rest.outer) rest = *rest.outer;
@@ -128,7 +127,6 @@ static bool expand(struct scan *scan, const struct text *includer, char *path, s
 }
 
 /* Takes each word of `code` for a file's name, and looks into the macros among them. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
 static void follow(struct scan *scan, struct computed *directive, struct span code, int depth)
 {
     static const char separators[] = BLANKS "(),<>#\\'";

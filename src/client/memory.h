@@ -72,6 +72,7 @@ cl_int memory_take_host_data(cl_mem storage, void *host_pointer);
 uint8_t *memory_shadow(cl_mem storage);
 /* Frees a shadow that has served only to hold initial data. */
 void memory_trim_shadow(cl_mem storage);
+void memory_free_shadow(cl_mem storage);
 
 /* Has the object made on the unit unless it is there. NULL when memory has run out. */
 struct replica *memory_place(cl_mem memory, struct unit *unit);

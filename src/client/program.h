@@ -1,22 +1,7 @@
 /* A program is its recipe and, for each device, the outcome of the last step that was taken for it. */
 #pragma once
 
-#include "client/context.h"
-
-struct kernel_info {
-    struct wire_kernel record;
-    struct wire_parameter *parameters;
-    struct wire_kernel_limits *limits; /* for each of the build's devices */
-};
-
-/* A program on a worker, with what the driver has said of it. */
-struct build {
-    struct object object;
-    struct unit *unit;
-    struct bytes answer;
-    struct kernel_info *kernels; /* these point into the answer */
-    uint32_t kernel_count;
-};
+#include "client/build.h"
 
 struct target {
     cl_device_id device;
@@ -49,6 +34,13 @@ static inline bool target_is_executable(const struct target *target)
     return target->build && target->outcome.build_status == CL_BUILD_SUCCESS &&
            target->outcome.binary_type != CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT &&
            target->outcome.binary_type != CL_PROGRAM_BINARY_TYPE_LIBRARY;
+}
+
+static inline bool target_is_linkable(const struct target *target)
+{
+    return target && target->build &&
+           (target->outcome.binary_type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
+            target->outcome.binary_type == CL_PROGRAM_BINARY_TYPE_LIBRARY);
 }
 
 /* The build of the first device that has an executable, or NULL. */

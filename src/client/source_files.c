@@ -153,7 +153,6 @@ bool source_add_included(struct source_files *files, const struct text *includer
 }
 
 /* In a fixed order, so that the same files make the same build. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
 static void add_folder_files(struct source_files *files, const char *folder, int depth)
 {
     struct dirent **entries = NULL;

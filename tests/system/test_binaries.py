@@ -23,7 +23,11 @@ def through_yonder(box, driver, action):
 
 @pytest.mark.parametrize(
     ("driver", "saving", "loading"),
-    [(POCL, natively, through_yonder), (OCLGRIND, natively, through_yonder), (POCL, through_yonder, natively)],
+    [
+        (POCL, natively, through_yonder),
+        (OCLGRIND, natively, through_yonder),
+        (POCL, through_yonder, natively),
+    ],
 )
 def test_a_binary_is_shared_with_native_runs(box, driver, saving, loading):
     saving(box, driver, "save")
