@@ -5,10 +5,22 @@
 #include "server/worker/output.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* A driver's threads inherit the batch policy, under which waking one does not preempt the waker. Otherwise,
+ * with all cores busy, it would displace the executor while that still holds the driver's lock. */
+static void load_drivers(const struct worker_setup *setup, struct problem *problem)
+{
+    const struct sched_param no_priority = {0};
+    bool changed =
+        sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &no_priority) == 0;
+    devices_load(setup->platform, setup->one_platform, problem);
+    if (changed) sched_setscheduler(0, SCHED_OTHER, &no_priority);
+}
 
 int main(int argc, char **argv)
 {
@@ -24,7 +36,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN); /* our process group is in the background */
     if (!output_capture()) return 1;
-    devices_load(setup.platform, setup.one_platform, &problem);
+    load_drivers(&setup, &problem);
     output_skip();
     door_serve(&setup, &problem);
     _exit(0); /* a driver's exit handlers may wait for a kernel that never ends */
