@@ -48,12 +48,14 @@ file(GLOB worker_sources CONFIGURE_DEPENDS server/worker/*.c)
 add_executable(yonder-worker ${worker_sources})
 target_link_libraries(yonder-worker PRIVATE yonder_listener yonder_wire OpenCL::OpenCL)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(yonder ${cli_sources})
-target_link_libraries(yonder PRIVATE yonder_client yonder_listener PkgConfig::JANSSON)
+add_library(yonder_commands STATIC cli/options.c cli/serving.c)
+target_link_libraries(yonder_commands PUBLIC yonder_listener)
 
-add_executable(dcld cli/dcld/main.c cli/options.c cli/serving.c)
-target_link_libraries(dcld PRIVATE yonder_listener)
+add_executable(yonder cli/main.c cli/cluster.c cli/devices.c cli/key.c cli/run.c cli/serve.c)
+target_link_libraries(yonder PRIVATE yonder_client yonder_commands PkgConfig::JANSSON)
+
+add_executable(dcld cli/dcld/main.c)
+target_link_libraries(dcld PRIVATE yonder_commands)
 
 set_target_properties(yonder dcld PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set_target_properties(yonder-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/yonder)

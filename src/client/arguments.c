@@ -75,6 +75,12 @@ static cl_int check_handle(const struct wire_parameter *parameter, void *handle)
     return on_device ? CL_SUCCESS : CL_INVALID_DEVICE_QUEUE;
 }
 
+static cl_int bad_handle(const struct wire_parameter *parameter)
+{
+    if (parameter->kind == PARAMETER_SAMPLER) return CL_INVALID_SAMPLER;
+    return parameter->kind == PARAMETER_QUEUE ? CL_INVALID_DEVICE_QUEUE : CL_INVALID_MEM_OBJECT;
+}
+
 static bool is_stand_in(const void *pointer)
 {
     return (uintptr_t)pointer == CL_KERNEL_ARG_1 || (uintptr_t)pointer == CL_KERNEL_ARG_2;
@@ -101,8 +107,9 @@ static cl_int set_handle(cl_kernel kernel, cl_uint index, size_t size, const voi
         return set_stand_in(&kernel->arguments[index], object);
     if (!object && parameter->kind == PARAMETER_BUFFER)
         return set(&kernel->arguments[index], FORM_OBJECT, 0, NULL);
+    if (!object) return bad_handle(parameter);
     TRY(check_handle(parameter, object));
-    if (object->context != kernel->object.context) return check_handle(parameter, NULL);
+    if (object->context != kernel->object.context) return bad_handle(parameter);
     return set(&kernel->arguments[index], FORM_OBJECT, object->id, object);
 }
 

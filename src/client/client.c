@@ -116,10 +116,11 @@ cl_int answer_list(const void *items, size_t count, size_t item_size, cl_uint ro
     return CL_SUCCESS;
 }
 
-size_t properties_size(const void *properties)
+void properties_keep(struct bytes *kept, const void *properties)
 {
     const cl_ulong *list = properties;
+    if (!list) return;
     size_t count = 0;
-    while (list && list[count]) count += 2;
-    return list ? (count + 1) * sizeof *list : 0;
+    while (list[count]) count += 2;
+    bytes_put(kept, list, (count + 1) * sizeof *list);
 }

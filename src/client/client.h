@@ -56,5 +56,5 @@ cl_int answer_text(struct query query, const char *text);
 cl_int answer_list(const void *items, size_t count, size_t item_size, cl_uint room, void *out,
                    cl_uint *count_out);
 
-/* The size of a list of name and value pairs, with its final 0. */
-size_t properties_size(const void *properties);
+/* Copies a list of name and value pairs with its final 0, if there is one. */
+void properties_keep(struct bytes *kept, const void *properties);

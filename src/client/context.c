@@ -180,7 +180,7 @@ static cl_int create_context(cl_context *made, const cl_context_properties *prop
     context->notify_data = notify_data;
     context->devices = calloc(count, sizeof(cl_device_id));
     context->units = calloc(count, sizeof *context->units);
-    bytes_put(&context->properties, properties, properties_size(properties));
+    properties_keep(&context->properties, properties);
     cl_int status = context->devices && context->units && !context->properties.failed ? CL_SUCCESS
                                                                                       : CL_OUT_OF_HOST_MEMORY;
     for (cl_uint i = 0; i < count && !status; i++) status = add_device(context, devices[i]);

@@ -76,7 +76,7 @@ static cl_int check_flags(cl_device_id device, cl_command_queue_properties flags
 static cl_int apply_properties(cl_command_queue queue, const cl_queue_properties *properties,
                                struct bytes *others)
 {
-    bytes_put(&queue->properties, properties, properties_size(properties));
+    properties_keep(&queue->properties, properties);
     queue->size = (cl_uint)device_number(queue->device, CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE);
     for (const cl_queue_properties *pair = properties; pair && pair[0]; pair += 2) {
         if (pair[0] == CL_QUEUE_SIZE) queue->size = (cl_uint)pair[1];

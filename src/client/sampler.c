@@ -32,7 +32,7 @@ static cl_int read_properties(cl_sampler sampler, const cl_sampler_properties *p
         if (seen & bit) return CL_INVALID_VALUE;
         seen |= bit;
     }
-    bytes_put(&sampler->properties, properties, properties_size(properties));
+    properties_keep(&sampler->properties, properties);
     bool valid = sampler->addressing >= CL_ADDRESS_NONE &&
                  sampler->addressing <= CL_ADDRESS_MIRRORED_REPEAT &&
                  (sampler->filter == CL_FILTER_NEAREST || sampler->filter == CL_FILTER_LINEAR);

@@ -34,7 +34,8 @@ static void restore_loader_settings(void)
 static void stop_preloading_dopencl(void)
 {
     struct bytes kept = {0};
-    char *list = strdup(getenv("LD_PRELOAD") ? getenv("LD_PRELOAD") : "");
+    const char *preloaded = getenv("LD_PRELOAD");
+    char *list = preloaded ? strdup(preloaded) : NULL;
     for (char *rest = list, *library; (library = strsep(&rest, ": "));)
         if (*library && !strstr(library, "libdOpenCL.so")) bytes_printf(&kept, "%s:", library);
     setenv("LD_PRELOAD", bytes_text(&kept), 1);

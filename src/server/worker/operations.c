@@ -13,7 +13,7 @@ static cl_int next_box(struct cursor *in, struct vec3 extent, struct box *box)
     struct wire_place place;
     if (!wire_get_place(in, &place)) return status;
     struct memory *memory = object_find(place.memory, KIND_BUFFER | KIND_IMAGE | KIND_SVM, &status);
-    if (!memory) return status;
+    if (!memory) return status ? status : CL_INVALID_MEM_OBJECT;
     *box =
         (struct box){memory, place.origin, extent, place.row_pitch, place.slice_pitch, memory->element_size};
     for (int i = 0; i < 3; i++)
