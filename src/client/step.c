@@ -135,10 +135,12 @@ static cl_int assign(struct step *step, struct target *target)
                                                                                    : CL_OUT_OF_HOST_MEMORY;
 }
 
+/* What is built for a device is built for its parts. */
 static bool is_ordered(const struct order *order, cl_device_id device)
 {
-    for (cl_uint i = 0; i < order->device_count; i++)
-        if (order->devices[i] == device) return true;
+    for (; device; device = device->parent)
+        for (cl_uint i = 0; i < order->device_count; i++)
+            if (order->devices[i] == device) return true;
     return !order->devices;
 }
 

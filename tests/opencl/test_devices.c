@@ -95,6 +95,20 @@ TEST(a_part_by_count_is_reference_counted_and_runs_kernels)
     check_single_unit(part);
 }
 
+TEST(a_program_for_a_device_runs_on_its_part)
+{
+    require_partition(CL_DEVICE_PARTITION_BY_COUNTS);
+    const cl_device_partition_property scheme[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 0, 0};
+    cl_device_id both[] = {cl.device, NULL};
+    OK(clCreateSubDevices(cl.device, scheme, 1, &both[1], NULL));
+    KEEP(both[1]);
+    cl.context = NEW(clCreateContext, NULL, 2, both, NULL, NULL);
+    cl.queue = NEW(clCreateCommandQueue, cl.context, both[1], 0);
+    cl_program program = source_program(advance_source);
+    OK(clBuildProgram(program, 1, &cl.device, NULL, NULL, NULL));
+    assert_advances(program);
+}
+
 TEST(the_fission_extension_splits_a_device)
 {
     /* ocl-icd gives these addresses for any driver, and they crash where it has no such functions. */
