@@ -114,10 +114,27 @@ static cl_ulong timer_resolution(cl_platform_id platform)
     return coarsest;
 }
 
-static const char *version_of(cl_platform_id platform)
+/* A program that recognises the vendor goes on to parse that vendor's part of the version, as PyOpenCL does.
+ */
+static cl_int answer_version(cl_platform_id platform, struct query query)
 {
-    return platform->mirrored ? driver_text(platform->mirrored, CL_PLATFORM_VERSION)
-                              : "OpenCL 3.0 Yonder " YONDER_VERSION;
+    if (platform->mirrored) return answer_text(query, driver_text(platform->mirrored, CL_PLATFORM_VERSION));
+    const char *native = common_text(platform, CL_PLATFORM_VENDOR, NULL)
+                             ? driver_text(next_driver(platform, NULL), CL_PLATFORM_VERSION)
+                             : "";
+    native += strcspn(native, "0123456789");
+    native += strspn(native, "0123456789.");
+    struct bytes text = {0};
+    bytes_printf(&text, "OpenCL 3.0%s%s Yonder " YONDER_VERSION, native, *native ? " through" : "");
+    cl_int status = text.failed ? CL_OUT_OF_HOST_MEMORY : answer_text(query, bytes_text(&text));
+    bytes_free(&text);
+    return status;
+}
+
+static cl_version numeric_version(cl_platform_id platform)
+{
+    return platform->mirrored ? opencl_version_in(driver_text(platform->mirrored, CL_PLATFORM_VERSION))
+                              : CL_MAKE_VERSION(3, 0, 0);
 }
 
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t size, void *value,
@@ -135,8 +152,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t 
                                                      : library.platform_name);
     case CL_PLATFORM_VENDOR: return answer_text(query, common_text(platform, name, "Yonder"));
     case CL_PLATFORM_PROFILE: return answer_text(query, common_text(platform, name, "FULL_PROFILE"));
-    case CL_PLATFORM_VERSION: return answer_text(query, version_of(platform));
-    case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_version, opencl_version_in(version_of(platform)));
+    case CL_PLATFORM_VERSION: return answer_version(platform, query);
+    case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_version, numeric_version(platform));
     case CL_PLATFORM_EXTENSIONS: return answer_text(query, "cl_khr_icd cl_wwu_dcl cl_wwu_collective");
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer(query, extensions, sizeof extensions);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return answer_text(query, YONDER_ICD_SUFFIX);
