@@ -118,7 +118,7 @@ bool kernel_variant(cl_kernel kernel, cl_device_id device, struct variant *varia
 {
     const struct target *target = program_target(kernel->program, device);
     /* A binary for a device serves its parts. */
-    while (!target && context_unit_of(kernel->object.context, device) && (device = device->parent))
+    while (!target && device && context_unit_of(kernel->object.context, device) && (device = device->parent))
         target = program_target(kernel->program, device);
     const struct kernel_info *info = target ? kernel->infos[target - kernel->program->targets] : NULL;
     if (info)
