@@ -114,8 +114,7 @@ static cl_ulong timer_resolution(cl_platform_id platform)
     return coarsest;
 }
 
-/* A program that recognises the vendor goes on to parse that vendor's part of the version, as PyOpenCL does.
- */
+/* A program that recognises the vendor may go on to parse that vendor's part of the version. */
 static cl_int answer_version(cl_platform_id platform, struct query query)
 {
     if (platform->mirrored) return answer_text(query, driver_text(platform->mirrored, CL_PLATFORM_VERSION));

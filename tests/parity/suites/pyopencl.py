@@ -17,6 +17,8 @@ PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", 
 ENV = {"PYOPENCL_TEST": "0:0", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(GUESTS)}
 # Start-up is most of a short test: keep the compiled test files, and start no BLAS threads.
 FAST_START = {"PYTHONDONTWRITEBYTECODE": "", "OPENBLAS_NUM_THREADS": "1"}
+# These see PoCL's vendor, and then raise an error unless the platform has PoCL's name too.
+NEED_MIRROR = re.compile(r"::test_(enqueue_barrier_marker|unload_compiler|user_event)\[")
 
 
 def run(name: str, side: Side) -> Values:
@@ -24,7 +26,8 @@ def run(name: str, side: Side) -> Values:
     folder = side.work / "examples"
     if not folder.exists():
         shutil.copytree(EXAMPLES, folder)
-    result = side.run([*PYTEST, "-rsx", name], ENV | FAST_START, cwd=folder, needs_kernels=False)
+    mirror = {"YONDER_MIRROR": "1"} if NEED_MIRROR.search(name) else {}
+    result = side.run([*PYTEST, "-rsx", name], ENV | FAST_START | mirror, cwd=folder, needs_kernels=False)
     verdicts = re.findall(r"^1 (x?passed|skipped|xfailed)\b", result.out, re.MULTILINE)
     require(verdicts, "no verdict")
     if not verdicts[-1].endswith("passed"):
