@@ -1,0 +1,61 @@
+/* A peer that scribbles on the shared memory. */
+#include "pair.h"
+#include "suites.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Both ends map the same memory, so either mapping will do. */
+static void scribble(bool zeros)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[512] = "", *rest;
+    while (fgets(line, sizeof line, maps) && !strstr(line, "memfd:yonder")) continue;
+    fclose(maps);
+    assert_contains(line, "memfd:yonder");
+    uint8_t *start = (uint8_t *)strtoull(line, &rest, 16), *end = (uint8_t *)strtoull(rest + 1, NULL, 16);
+    while (start < end) *start++ = zeros ? 0 : (uint8_t)random_below(256);
+}
+
+static void send_until_failure(struct carrier *carrier, const uint8_t *data)
+{
+    while (!carrier->failure)
+        if (!carrier->type->send(carrier, data, MEBIBYTE, false)) assert_true(await_events(carrier, POLLOUT));
+}
+
+static void check_scribbling(bool zeros)
+{
+    static const size_t sizes[] = {0, 1, 5000, MEBIBYTE};
+    uint8_t *data = new_pattern(MEBIBYTE);
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        struct pair pair = open_pair(&shm_kind);
+        pair.offerer->type->send(pair.offerer, data, sizes[i], false);
+        scribble(zeros);
+        assert_int_equal(receive_to_end(pair.taker, false), 0);
+        assert_contains(pair.taker->failure, "damaged");
+        send_until_failure(pair.offerer, data);
+        assert_contains(pair.offerer->failure, "damaged");
+        close_pair(pair);
+    }
+    free(data);
+}
+
+TEST(random_bytes_on_the_ring_give_a_failure)
+{
+    check_scribbling(false);
+}
+
+TEST(zeros_on_the_ring_give_a_failure)
+{
+    check_scribbling(true);
+}
+
+int run_shm_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_bytes_on_the_ring_give_a_failure),
+        cmocka_unit_test(zeros_on_the_ring_give_a_failure),
+    };
+    return cmocka_run_group_tests_name("only shm", tests, NULL, NULL);
+}
