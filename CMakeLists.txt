@@ -22,6 +22,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBFABRIC libfabric)
 
 # The build tree has the layout of an installed one, so bin/yonder finds its parts in both.
 foreach(folder src examples bench)

@@ -1,5 +1,6 @@
 find_package(OpenSSL 3.0 REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
 # A layer is the C files of its folders.
@@ -17,8 +18,27 @@ target_compile_definitions(yonder_base PUBLIC YONDER_VERSION="${PROJECT_VERSION}
 target_compile_options(yonder_base PUBLIC -Wno-missing-field-initializers -fno-semantic-interposition)
 target_link_libraries(yonder_base PUBLIC Threads::Threads)
 
-add_layer(yonder_net STATIC net net/tcp)
-target_link_libraries(yonder_net PUBLIC yonder_base OpenSSL::SSL)
+add_layer(yonder_net STATIC net net/tcp net/udp net/shm)
+target_link_libraries(yonder_net PUBLIC yonder_base OpenSSL::SSL ${CMAKE_DL_LIBS})
+# Only libfabric's headers are needed: the library is loaded when a connection asks for it.
+file(GLOB fabric_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} net/fabric/*.c)
+if(LIBFABRIC_FOUND)
+  list(REMOVE_ITEM fabric_sources net/fabric/absent.c)
+  target_include_directories(yonder_net SYSTEM PRIVATE ${LIBFABRIC_INCLUDE_DIRS})
+else()
+  set(fabric_sources net/fabric/absent.c)
+endif()
+target_sources(yonder_net PRIVATE ${fabric_sources})
+
+add_layer(cci SHARED cci)
+target_include_directories(cci PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(cci PRIVATE yonder_net PkgConfig::INIH)
+target_link_options(cci PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--as-needed
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cci/cci.map)
+set_target_properties(cci PROPERTIES SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+install(TARGETS cci DESTINATION lib)
+install(FILES cci/cci.pc DESTINATION lib/pkgconfig)
+add_subdirectory(cli/cci)
 
 add_layer(yonder_wire STATIC wire)
 target_include_directories(yonder_wire SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})

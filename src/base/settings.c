@@ -12,7 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct settings current = {.log_level = LOG_WARNING, .timeout = 30 * SECOND};
+const char *const transport_names[] = {"auto", "tcp", "shm", "fabric"};
+
+static struct settings current = {
+    .log_level = LOG_WARNING, .timeout = 30 * SECOND, .fabric_timeout = 5 * SECOND};
 
 static int find_word(const char *word, size_t length, const char *const *words, size_t count)
 {
@@ -48,12 +51,29 @@ static bool parse_log(const char *text)
 
 static bool parse_transport(const char *text)
 {
-    static const char *const words[] = {"auto", "tcp"};
-    return find_word(text, strlen(text), words, COUNT(words)) >= 0;
+    int found = find_word(text, strlen(text), transport_names, COUNT(transport_names));
+    if (found >= 0) current.transport = (enum transport)found;
+    return found >= 0;
+}
+
+static bool parse_progress(const char *text)
+{
+    static const char *const words[] = {"thread", "caller"};
+    int found = find_word(text, strlen(text), words, COUNT(words));
+    current.caller_progress = found == 1;
+    return found >= 0;
+}
+
+static bool parse_fabric_devices(const char *text)
+{
+    static const char *const words[] = {"all", "ib", "infiniband", "iw", "iwarp"};
+    int found = find_word(text, strlen(text), words, COUNT(words));
+    if (found >= 0) current.fabric_devices = (enum fabric_devices)((found + 1) / 2);
+    return found >= 0;
 }
 
 /* Not strtod, whose decimal point follows the program's locale. */
-static bool parse_timeout(const char *text)
+static bool parse_seconds(const char *text, int64_t *value)
 {
     int64_t time = 0;
     for (; *text >= '0' && *text <= '9' && time <= 1000000 * SECOND; text++)
@@ -62,8 +82,18 @@ static bool parse_timeout(const char *text)
         for (int64_t unit = SECOND / 10; *++text >= '0' && *text <= '9'; unit /= 10)
             time += (*text - '0') * unit;
     if (*text || time < SECOND / 10 || time > 1000000 * SECOND) return false;
-    current.timeout = time;
+    *value = time;
     return true;
+}
+
+static bool parse_timeout(const char *text)
+{
+    return parse_seconds(text, &current.timeout);
+}
+
+static bool parse_fabric_timeout(const char *text)
+{
+    return parse_seconds(text, &current.fabric_timeout);
 }
 
 static bool parse_disable(const char *text)
@@ -85,7 +115,10 @@ static const struct {
     const char *expected;
 } table[] = {
     {"YONDER_LOG", parse_log, "off, error, warning, info, debug or verbose"},
-    {"YONDER_TRANSPORT", parse_transport, "auto or tcp, the transports of this version"},
+    {"YONDER_TRANSPORT", parse_transport, "auto, tcp, shm or fabric"},
+    {"YONDER_PROGRESS", parse_progress, "thread or caller"},
+    {"YONDER_FABRIC_DEVICES", parse_fabric_devices, "ib, infiniband, iw, iwarp or all"},
+    {"YONDER_FABRIC_TIMEOUT", parse_fabric_timeout, "a number of seconds from 0.1 to 1000000"},
     {"YONDER_PLAIN_DATA", parse_plain_data, "0 or 1"},
     {"YONDER_MIRROR", parse_mirror, "0 or 1"},
     {"YONDER_TIMEOUT", parse_timeout, "a number of seconds from 0.1 to 1000000"},
@@ -106,6 +139,15 @@ const struct settings *settings(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_environment);
     return &current;
+}
+
+bool settings_allow_threads(const char *what, struct problem *problem)
+{
+    return !settings()->caller_progress || FAIL(problem,
+                                                "YONDER_PROGRESS=caller works only for CCI: %s has to answer "
+                                                "and move data while the program is "
+                                                "elsewhere; set it to thread",
+                                                what);
 }
 
 const char *setting_text(const char *name)

@@ -14,10 +14,20 @@ enum shortcut {
     SHORTCUT_DIRECT = 1 << 4, /* transfers from node to node */
 };
 
+enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };
+
+extern const char *const transport_names[TRANSPORT_FABRIC + 1];
+
+enum fabric_devices { FABRIC_ALL, FABRIC_INFINIBAND, FABRIC_IWARP };
+
 struct settings {
     enum log_level log_level;
     int64_t timeout;
     bool plain_data, mirror;
+    bool caller_progress; /* no thread of ours may run */
+    enum transport transport;
+    enum fabric_devices fabric_devices;
+    int64_t fabric_timeout; /* for resolving the peer's address and connecting */
     unsigned disabled;
     struct problem problem; /* the last bad value, in whose place the default applies; or empty */
 };
@@ -28,6 +38,9 @@ static inline bool shortcut_enabled(enum shortcut shortcut)
 {
     return !(settings()->disabled & shortcut);
 }
+
+/* Whether YONDER_PROGRESS lets `what` have the threads that it needs. */
+bool settings_allow_threads(const char *what, struct problem *problem);
 
 /* A variable's value, or NULL where it is unset or empty. */
 const char *setting_text(const char *name);

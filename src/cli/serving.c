@@ -1,5 +1,6 @@
 #include "cli/serving.h"
 
+#include "base/settings.h"
 #include "net/tcp/socket.h"
 #include "server/listener.h"
 
@@ -48,6 +49,6 @@ bool serve_until_stopped(const struct address *address, const char *key_file,
     /* Two spares, so that a client which follows another at once finds one warm. */
     struct listener_options listener = {
         .stop = stop_signals(), .spares = 2, .setup = *setup, .ready = announce};
-    return provide_key(key_file, &listener.setup, problem) &&
+    return settings_allow_threads("a server", problem) && provide_key(key_file, &listener.setup, problem) &&
            (listener.socket = tcp_listen(address, problem)) >= 0 && listener_run(&listener, problem);
 }

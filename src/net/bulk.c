@@ -15,6 +15,8 @@ enum {
 };
 
 #define BULK_SPIN (100 * MICROSECOND)
+/* A peer that scribbles on shared memory can wipe out our request for a wake-up. */
+#define LONGEST_CARRIER_SLEEP (200 * MILLISECOND)
 
 static void post(struct link *link, struct lane *lane, struct piece *piece)
 {
@@ -65,6 +67,7 @@ static void stop_moving(struct link *link)
 void bulk_drop(struct link *link)
 {
     struct bulk *bulk = &link->bulk;
+    if (bulk->stream) stream_stop(bulk->stream);
     while (bulk->out.pieces || bulk->in.pieces) {
         struct lane *lane = bulk->out.pieces ? &bulk->out : &bulk->in;
         finish(link, lane, lane->pieces, false);
@@ -79,7 +82,7 @@ void bulk_drop_failed(struct loop *loop)
         if (!link_failed(link)) continue;
         bulk_drop(link);
         loop->reaping = true;
-        loop->heartbeat_due = 0;
+        loop->timer_due = 0;
         loop_wake_all(loop);
     }
 }
@@ -92,12 +95,6 @@ static struct piece *find(struct piece *from, uint64_t id)
 
 /* ---- Moving bytes, without the lock ---- */
 
-static size_t read_some(struct stream *stream, void *to, size_t size)
-{
-    stream->may_receive = true;
-    return stream_read(stream, to, size);
-}
-
 /* Moves what the stream takes or gives at once of the piece's next `limit` bytes. */
 static size_t move_bytes(struct bulk *bulk, const struct piece *piece, size_t limit, bool sending)
 {
@@ -105,12 +102,15 @@ static size_t move_bytes(struct bulk *bulk, const struct piece *piece, size_t li
     uint8_t *row = region_at(&piece->region, at, &run);
     bool gather = run < limit && run < SHORT_ROW && (bulk->bounce || (bulk->bounce = malloc(STREAM_PIECE)));
     size_t size = MIN(limit, gather ? STREAM_PIECE : run);
+    if (sending && !gather) return stream_write_lent(bulk->stream, row, size);
     if (sending) {
-        if (gather) region_pack(&piece->region, (struct range){at, at + size}, bulk->bounce);
-        return stream_write(bulk->stream, gather ? bulk->bounce : row, size);
+        region_pack(&piece->region, (struct range){at, at + size}, bulk->bounce);
+        return stream_write(bulk->stream, bulk->bounce, size);
     }
-    size = read_some(bulk->stream, gather ? bulk->bounce : row, size);
-    if (gather) region_unpack(&piece->region, (struct range){at, at + size}, bulk->bounce);
+    bulk->stream->may_receive = true;
+    if (!gather) return stream_read_lent(bulk->stream, row, size);
+    size = stream_read(bulk->stream, bulk->bounce, size);
+    region_unpack(&piece->region, (struct range){at, at + size}, bulk->bounce);
     return size;
 }
 
@@ -168,8 +168,9 @@ static bool step_in(struct link *link)
     struct lane *lane = &link->bulk.in;
     if (!can_receive(lane)) return false;
     if (lane->header_done < HEADER_SIZE) {
-        size_t got = read_some(link->bulk.stream, (char *)lane->header + lane->header_done,
-                               HEADER_SIZE - lane->header_done);
+        link->bulk.stream->may_receive = true;
+        size_t got = stream_read(link->bulk.stream, (char *)lane->header + lane->header_done,
+                                 HEADER_SIZE - lane->header_done);
         lane->header_done += got;
         lane->frame_left = lane->header[1];
         return got > 0;
@@ -205,28 +206,46 @@ static bool step_all(struct loop *loop)
         }
         moved |= link_failed(link);
         following = link->next_moving;
-        if (bulk->stream && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk))
+        if (bulk->stream && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk) &&
+            (!bulk->stream->carrier || stream_delivered(bulk->stream)))
             stop_moving(link);
     }
     return moved;
 }
 
+/* Says what to poll for, and returns when to look again at the latest. */
+static int64_t prepare_sleep(struct bulk *bulk, struct pollfd *fd)
+{
+    struct carrier *carrier = bulk->stream->carrier;
+    short events = awaited_events(bulk);
+    *fd = (struct pollfd){.fd = bulk->stream->fd, .events = events};
+    if (!carrier) return NEVER;
+    if (!events) return stream_delivered(bulk->stream) ? NEVER : clock_now() + BULK_SPIN;
+    *fd = (struct pollfd){.fd = carrier->fd, .events = POLLIN};
+    bool may_sleep = !carrier->type->ready(carrier, events, true) && carrier->type->arm(carrier, events);
+    return may_sleep ? clock_now() + LONGEST_CARRIER_SLEEP : 0;
+}
+
 static void sleep_on_streams(struct loop *loop, struct bytes *fds)
 {
     struct link *link;
-    struct pollfd own = {0};
+    struct pollfd own = {0}, fd;
+    int64_t deadline = NEVER;
     bytes_clear(fds);
     bytes_put(fds, &own, sizeof own);
     DL_FOREACH2 (loop->moving, link, next_moving) {
         if (link_failed(link)) return;
         if (!link->bulk.stream) continue;
-        struct pollfd fd = {.fd = link->bulk.stream->fd, .events = awaited_events(&link->bulk)};
+        int64_t due = prepare_sleep(&link->bulk, &fd);
+        deadline = MIN(deadline, due);
+        if (!link->bulk.in.pieces && !fd.events && due == NEVER) return; /* it has just finished */
         if (fd.events) bytes_put(fds, &fd, sizeof fd);
     }
     if (fds->failed)
         sleeper_sleep(&loop->mover, loop, &own, 1, clock_now() + MILLISECOND);
     else
-        sleeper_sleep(&loop->mover, loop, (struct pollfd *)(void *)fds->data, fds->size / sizeof own, NEVER);
+        sleeper_sleep(&loop->mover, loop, (struct pollfd *)(void *)fds->data, fds->size / sizeof own,
+                      deadline);
 }
 
 void *bulk_run(void *argument)

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "net/choice.h"
+#include "net/fabric/fabric.h"
 #include "net/local.h"
 #include "net/tcp/socket.h"
 #include "net/tls.h"
@@ -10,7 +12,7 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
-enum { TERMS_SIZE = 8 + TOKEN_SIZE, GREETING_SIZE = PREAMBLE_SIZE + TERMS_SIZE };
+enum { TERMS_SIZE = 16 + TOKEN_SIZE + OFFER_SIZE, GREETING_SIZE = PREAMBLE_SIZE + TERMS_SIZE };
 
 /* For what a live machine does at once. A worker that is still loading its driver gets the whole timeout. */
 static int64_t short_deadline(void)
@@ -20,9 +22,11 @@ static int64_t short_deadline(void)
 
 static void terms_put(struct bytes *out, const struct terms *terms)
 {
-    uint32_t words[] = {terms->plain_data, (uint32_t)(settings()->timeout / MILLISECOND)};
+    uint32_t words[] = {terms->plain_data, (uint32_t)(settings()->timeout / MILLISECOND),
+                        settings()->transport, terms->plain_data && fabric_has_hardware()};
     bytes_put(out, words, sizeof words);
     bytes_put(out, terms->token, TOKEN_SIZE);
+    offer_put(out, &terms->offer);
 }
 
 static void terms_get(struct cursor *in, struct terms *terms)
@@ -30,7 +34,11 @@ static void terms_get(struct cursor *in, struct terms *terms)
     terms->plain_data = cursor_u32(in) & 1;
     uint32_t milliseconds = cursor_u32(in);
     terms->timeout = MAX(milliseconds, 100) * MILLISECOND;
+    uint32_t transport = cursor_u32(in);
+    terms->transport = transport <= TRANSPORT_FABRIC ? transport : TRANSPORT_AUTO;
+    terms->has_rdma = cursor_u32(in) & 1;
     cursor_read(in, terms->token, TOKEN_SIZE);
+    offer_get(in, &terms->offer);
 }
 
 /* Sends the terms, after the preamble if there is one: inside TLS, nobody can have changed it. */
@@ -104,8 +112,23 @@ static bool call_on(struct stream *stream, struct preamble *preamble, const stru
     return true;
 }
 
+/* Offers what `terms` name. Why the stream has stayed on its socket, if it has, goes to `obstacle`. */
+static bool call_and_upgrade(struct stream *stream, struct preamble *preamble, const struct key *key,
+                             struct terms *terms, struct problem *obstacle, struct problem *problem)
+{
+    struct carrier *carrier = terms->offer.transport ? upgrade_offer(stream, &terms->offer, obstacle) : NULL;
+    bool called = call_on(stream, preamble, key, terms, problem);
+    if (carrier && called && terms->offer.transport) {
+        upgrade_conclude(stream, carrier, obstacle);
+    } else if (carrier) {
+        carrier->type->close(carrier);
+        problem_set(obstacle, "the server has declined; see its log");
+    }
+    return called && (!stream->failure || FAIL(problem, "the handshake broke off: %s", stream->failure));
+}
+
 static struct stream *call(const struct destination *to, enum role role, struct terms *terms,
-                           struct problem *problem)
+                           struct problem *obstacle, struct problem *problem)
 {
     int fd = to->local_name ? local_connect(to->local_name, problem)
                             : tcp_connect(&to->address, short_deadline(), problem);
@@ -113,26 +136,45 @@ static struct stream *call(const struct destination *to, enum role role, struct 
     struct stream *stream = stream_open(fd);
     struct preamble preamble = {.version = PROTOCOL_VERSION, .role = role, .peer = to->peer, .id = to->id};
     const struct key *key = to->local_name || role == ROLE_PLAIN_BULK ? NULL : &to->key;
-    if (stream ? call_on(stream, &preamble, key, terms, problem) : FAIL(problem, "out of memory"))
+    if (stream ? call_and_upgrade(stream, &preamble, key, terms, obstacle, problem)
+               : FAIL(problem, "out of memory"))
         return stream;
     stream_close(stream);
     return NULL;
 }
 
-bool handshake_dial(const struct destination *destination, struct connection *connection,
-                    struct problem *problem)
+static bool dial_bulk(const struct destination *destination, struct connection *connection,
+                      struct problem *problem)
 {
-    *connection = (struct connection){.terms.plain_data = destination->plain_data};
-    connection->messages = call(destination, ROLE_MESSAGES, &connection->terms, problem);
-    if (!connection->messages) return false;
-    connection->terms.plain_data &= destination->plain_data;
     /* A name may stand for several machines, and both streams must reach the same one. */
     struct destination same = *destination;
     tcp_peer_address(connection->messages->fd, &same.address);
     struct terms joining = connection->terms;
-    connection->bulk = call(&same, joining.plain_data ? ROLE_PLAIN_BULK : ROLE_BULK, &joining, problem);
-    if (!connection->bulk) stream_close(connection->messages);
-    return connection->bulk != NULL;
+    struct problem obstacle = {0};
+    joining.offer = choice_for_bulk(connection->messages, &connection->terms, &obstacle);
+    connection->bulk =
+        call(&same, joining.plain_data ? ROLE_PLAIN_BULK : ROLE_BULK, &joining, &obstacle, problem);
+    return connection->bulk && choice_accepts_bulk(connection->bulk, &connection->terms, &obstacle, problem);
+}
+
+bool handshake_dial(const struct destination *destination, struct connection *connection,
+                    struct problem *problem)
+{
+    struct terms *terms = &connection->terms;
+    struct problem obstacle;
+    *connection = (struct connection){.terms.plain_data = destination->plain_data};
+    if (choice_allows_shm(destination->local_name)) terms->offer.transport = TRANSPORT_SHM;
+    connection->messages = call(destination, ROLE_MESSAGES, terms, &obstacle, problem);
+    terms->plain_data &= destination->plain_data;
+    if (connection->messages && choice_accepts_messages(connection->messages, terms, problem) &&
+        dial_bulk(destination, connection, problem)) {
+        log_debug("messages travel by %s, and bulk data by %s", stream_transport(connection->messages),
+                  stream_transport(connection->bulk));
+        return true;
+    }
+    stream_close(connection->messages);
+    stream_close(connection->bulk);
+    return false;
 }
 
 /* ---- The server ---- */
@@ -175,13 +217,27 @@ static struct stream *admit(const struct caller *caller, const struct key *key, 
     return NULL;
 }
 
-static struct stream *welcome(struct stream *stream, bool acceptable, const struct terms *terms,
-                              struct problem *problem)
+static struct carrier *take_offer(const struct stream *stream, struct terms *terms, struct problem *obstacle)
 {
-    if (acceptable && greet(stream, NULL, terms)) return stream;
-    problem_set(problem, "%s", stream->failure ? stream->failure : "it has no right to this stream");
-    stream_close(stream);
-    return NULL;
+    enum transport offered = terms->offer.transport;
+    bool allowed = offered == TRANSPORT_SHM ? choice_allows_shm(local_is_socket(stream->fd))
+                                            : offered == TRANSPORT_FABRIC && choice_allows_fabric(terms);
+    struct carrier *carrier = allowed ? upgrade_take(stream, &terms->offer, obstacle) : NULL;
+    if (!carrier) terms->offer.transport = TRANSPORT_AUTO;
+    return carrier;
+}
+
+static bool welcome(struct stream *stream, struct terms *terms, struct problem *obstacle,
+                    struct problem *problem)
+{
+    struct carrier *carrier = take_offer(stream, terms, obstacle);
+    bool greeted = greet(stream, NULL, terms);
+    if (carrier && greeted)
+        upgrade_conclude(stream, carrier, obstacle);
+    else if (carrier)
+        carrier->type->close(carrier);
+    return (greeted && !stream->failure) ||
+           FAIL(problem, "%s", stream->failure ? stream->failure : "out of memory");
 }
 
 bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
@@ -192,9 +248,14 @@ bool handshake_accept(const struct caller *caller, const struct key *key, bool a
     struct stream *stream = admit(caller, key, terms, problem);
     if (!stream) return false;
     terms->plain_data &= allow_plain_data;
-    bool acceptable =
+    struct problem obstacle;
+    bool entitled =
         caller->preamble.role == ROLE_MESSAGES && getrandom(terms->token, TOKEN_SIZE, 0) == TOKEN_SIZE;
-    connection->messages = welcome(stream, acceptable, terms, problem);
+    if ((entitled || FAIL(problem, "it has no right to this stream")) &&
+        welcome(stream, terms, &obstacle, problem) && choice_accepts_messages(stream, terms, problem))
+        connection->messages = stream;
+    else
+        stream_close(stream);
     return connection->messages != NULL;
 }
 
@@ -204,7 +265,13 @@ struct stream *handshake_join(const struct caller *caller, const struct key *key
     struct terms shown;
     struct stream *stream = admit(caller, key, &shown, problem);
     if (!stream) return NULL;
-    bool acceptable = caller->preamble.role == (terms->plain_data ? ROLE_PLAIN_BULK : ROLE_BULK) &&
-                      CRYPTO_memcmp(shown.token, terms->token, TOKEN_SIZE) == 0;
-    return welcome(stream, acceptable, &shown, problem);
+    struct problem obstacle = {"the client has not offered it"};
+    bool entitled = caller->preamble.role == (terms->plain_data ? ROLE_PLAIN_BULK : ROLE_BULK) &&
+                    CRYPTO_memcmp(shown.token, terms->token, TOKEN_SIZE) == 0;
+    shown.plain_data = terms->plain_data;
+    if ((entitled || FAIL(problem, "it has no right to this stream")) &&
+        welcome(stream, &shown, &obstacle, problem) && choice_accepts_bulk(stream, terms, &obstacle, problem))
+        return stream;
+    stream_close(stream);
+    return NULL;
 }

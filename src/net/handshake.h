@@ -4,7 +4,7 @@
 #include "net/address.h"
 #include "net/key.h"
 #include "net/preamble.h"
-#include "net/stream.h"
+#include "net/upgrade.h"
 
 enum { TOKEN_SIZE = 32 };
 
@@ -13,6 +13,9 @@ struct terms {
     bool plain_data;           /* asked for by the caller; granted by the server */
     int64_t timeout;           /* after which that end gives the other up */
     uint8_t token[TOKEN_SIZE]; /* issued by the server; lets one bulk stream join */
+    enum transport transport;  /* that end's YONDER_TRANSPORT */
+    bool has_rdma;
+    struct offer offer; /* the caller's, for this stream; the server repeats it if it has taken it */
 };
 
 struct destination {

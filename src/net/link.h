@@ -1,4 +1,5 @@
 /* A connection to one peer: framed messages that leave in batches, heartbeats, and a bulk stream.
+ * A message may also have memory attached, which travels right behind it without being copied.
  * Call everything with the loop's lock held. */
 #pragma once
 
@@ -16,6 +17,7 @@ struct link_handlers {
 };
 
 struct link {
+    struct watcher watcher;
     struct loop *loop;
     const struct link_handlers *handlers;
     void *owner;
@@ -24,18 +26,32 @@ struct link {
     struct bytes input, output;
     size_t input_used, output_sent, message_start;
     uint64_t messages_sent, messages_received;
-    uint32_t watched; /* epoll events */
+    size_t largest_message;  /* that it accepts; the owner may lower it */
+    struct piece *attached;  /* to messages that have not left; a piece's id is its place in the output */
+    struct piece *expected;  /* where the next bytes of the input go */
+    uint64_t attached_bytes; /* that have moved, either way */
+    size_t output_dropped;   /* from the front of `output`, so far */
+    struct carrier *upgrade; /* takes the socket's place once it has connected */
+    uint32_t watched;        /* epoll events */
     bool paused, delivering;
+    bool leaving;      /* closes once its output has gone */
+    bool patient;      /* the peer may be silent for any time */
     bool heard, spoke; /* since the last heartbeat */
     int64_t silence, heartbeat_interval, heartbeat_due;
     char failure[128]; /* empty while the link works */
-    struct link *prev, *next, *prev_moving, *next_moving;
+    struct link *prev, *next, *prev_moving, *next_moving, *prev_carried, *next_carried;
 };
 
 /* Takes the connection's streams over, also when it returns NULL. The bulk stream may follow later. */
 struct link *link_open(struct loop *loop, const struct connection *connection,
                        const struct link_handlers *handlers, void *owner);
 void link_close(struct link *link, const char *why);
+/* Delivers nothing more, and closes once all has been sent. */
+void link_leave(struct link *link);
+/* Starts the heartbeats of a link that was opened with a timeout of 0, before the peer's was known. */
+void link_set_peer_timeout(struct link *link, int64_t timeout, bool patient);
+/* Sends the batch on the socket, and all that follows on the carrier, which it takes over. */
+void link_upgrade(struct link *link, struct carrier *carrier);
 
 /* Whatever is appended to the result until link_end is one message. On a failed link it goes nowhere. */
 struct bytes *link_begin(struct link *link);
@@ -43,9 +59,20 @@ void link_end(struct link *link);
 void link_flush(struct link *link);
 void link_resume(struct link *link);
 
+/* Sends a linear region behind the message that has just ended. The peer's handler of that message names a
+ * region of the same size for it, whose base may be NULL to drop the bytes. Neither may be empty. `done` may
+ * come from inside a link_ call; only that of a piece which has arrived may send. */
+void link_attach(struct link *link, struct piece *piece);
+void link_expect(struct link *link, struct piece *piece);
+
 static inline bool link_failed(const struct link *link)
 {
     return link->failure[0] != '\0';
+}
+
+static inline bool link_timed_out(const struct link *link)
+{
+    return link->silence >= settings()->timeout;
 }
 
 /* The bytes of messages that have not left yet. */
@@ -55,7 +82,8 @@ static inline size_t link_backlog(const struct link *link)
 }
 
 /* For the loop. */
-void link_serve(struct link *link, uint32_t events);
+bool link_poll(struct link *link, bool woken);
+bool link_arm(struct link *link);
 int64_t link_keep_alive(struct link *link, int64_t now);
 void link_reap(struct link *link);
 void link_disown(struct link *link);

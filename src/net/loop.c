@@ -17,6 +17,8 @@
 #define TICK MILLISECOND
 /* Ticks go on this long after the last activity, so that a busy program never has to wake the thread. */
 #define AFTERGLOW (10 * TICK)
+/* How often the kernel is asked while every link is on a carrier: asking costs more than a message does. */
+#define KERNEL_INTERVAL (100 * MICROSECOND)
 
 void sleeper_wake(struct sleeper *sleeper)
 {
@@ -37,10 +39,32 @@ void sleeper_sleep(struct sleeper *sleeper, struct loop *loop, struct pollfd *fd
     sleeper->asleep = false;
 }
 
+int64_t loop_prepare_sleep(struct loop *loop)
+{
+    struct link *link;
+    loop->kernel_due = 0;
+    DL_FOREACH2 (loop->carried, link, next_carried)
+        if (!link_arm(link)) return 0;
+    return loop->timer_due;
+}
+
 static void sleep_on_links(struct sleeper *sleeper, struct loop *loop, int64_t deadline)
 {
     struct pollfd fds[] = {{0}, {.fd = loop->epoll_fd, .events = POLLIN}};
-    sleeper_sleep(sleeper, loop, fds, COUNT(fds), MIN(deadline, loop->heartbeat_due));
+    int64_t due = loop_prepare_sleep(loop);
+    sleeper_sleep(sleeper, loop, fds, COUNT(fds), MIN(deadline, due));
+    loop->kernel_due = 0;
+}
+
+bool loop_watch(struct loop *loop, int fd, struct watcher *watcher)
+{
+    return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.ptr = watcher}}) ==
+           0;
+}
+
+void loop_unwatch(struct loop *loop, int fd)
+{
+    epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
 void loop_notify(struct loop *loop)
@@ -54,6 +78,19 @@ void loop_wake_all(struct loop *loop)
     loop_notify(loop);
     sleeper_wake(&loop->standby);
     sleeper_wake(&loop->mover);
+}
+
+void loop_stir(struct loop *loop)
+{
+    sleeper_wake(&loop->driver);
+    if (!loop->ticking) sleeper_wake(&loop->standby);
+}
+
+void loop_schedule(struct loop *loop, int64_t when)
+{
+    if (when >= loop->timer_due) return;
+    loop->timer_due = when;
+    loop_stir(loop);
 }
 
 void loop_hand_over(struct loop *loop)
@@ -70,10 +107,17 @@ void loop_batch_started(struct loop *loop)
     if (!loop->ticking) sleeper_wake(&loop->standby);
 }
 
+void loop_batch_urgent(struct loop *loop)
+{
+    loop->batch_due = 0;
+    if (!loop->ticking) sleeper_wake(&loop->standby);
+}
+
 void loop_flush(struct loop *loop)
 {
     struct link *link;
     if (loop->batch_due == NEVER) return;
+    if (loop->flushing) loop->flushing(loop);
     loop->batch_due = NEVER;
     DL_FOREACH (loop->links, link) link_flush(link);
 }
@@ -82,12 +126,14 @@ static void run_timers(struct loop *loop, int64_t now)
 {
     struct link *link;
     if (now >= loop->batch_due) loop_flush(loop);
-    if (now < loop->heartbeat_due) return;
-    loop->heartbeat_due = NEVER;
+    if (now < loop->timer_due) return;
+    loop->timer_due = NEVER;
     DL_FOREACH (loop->links, link) {
         int64_t due = link_keep_alive(link, now);
-        loop->heartbeat_due = MIN(loop->heartbeat_due, due);
+        loop->timer_due = MIN(loop->timer_due, due);
     }
+    int64_t due = loop->run_timers ? loop->run_timers(loop, now) : NEVER;
+    loop->timer_due = MIN(loop->timer_due, due);
 }
 
 static void reap(struct loop *loop)
@@ -98,20 +144,44 @@ static void reap(struct loop *loop)
     loop_notify(loop);
 }
 
-static void serve_links(struct loop *loop)
+static bool serve_descriptors(struct loop *loop)
 {
     struct epoll_event events[64];
     int count = epoll_wait(loop->epoll_fd, events, COUNT(events), 0);
-    for (int i = 0; i < count; i++) link_serve(events[i].data.ptr, events[i].events);
-    if (count > 0) loop_notify(loop);
-    run_timers(loop, clock_now());
+    for (int i = 0; i < count; i++) {
+        struct watcher *watcher = events[i].data.ptr;
+        watcher->ready(watcher, events[i].events);
+    }
+    return count > 0;
+}
+
+static void serve_links(struct loop *loop)
+{
+    struct link *link;
+    int64_t now = clock_now();
+    bool served = false;
+    DL_FOREACH2 (loop->carried, link, next_carried) served |= link_poll(link, false);
+    if (loop->socket_links || now >= loop->kernel_due) {
+        served |= serve_descriptors(loop);
+        loop->kernel_due = now + KERNEL_INTERVAL;
+    }
+    if (served) loop_notify(loop);
+    run_timers(loop, now);
     while (loop->reaping) reap(loop);
+}
+
+static uint64_t visits_of(struct loop *loop)
+{
+    return atomic_load_explicit(&loop->visits, memory_order_relaxed);
 }
 
 void loop_poll(struct loop *loop)
 {
-    loop->visits++;
-    if (loop->running) serve_links(loop);
+    atomic_store_explicit(&loop->visits, visits_of(loop) + 1, memory_order_relaxed);
+    if (!loop->running) return;
+    /* This poll may use up a wake-up that the progress thread has asked a carrier for. */
+    if (!loop->ticking && !loop->driven) sleeper_wake(&loop->standby);
+    serve_links(loop);
 }
 
 static void drive(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin_end, int64_t deadline)
@@ -148,6 +218,23 @@ void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t 
     }
 }
 
+/* Sleeps until a tick has passed without a visit, and returns the visits up to then. Visitors run the timers,
+ * and taking the lock from them at each tick would only slow them. */
+static uint64_t sit_out_visits(struct loop *loop)
+{
+    const struct timespec tick = clock_timespec(TICK);
+    struct pollfd own = {.fd = loop->standby.fd, .events = POLLIN};
+    uint64_t visits;
+    loop->standby.asleep = true;
+    pthread_mutex_unlock(&loop->lock);
+    do visits = visits_of(loop);
+    while (ppoll(&own, 1, &tick, NULL) == 0 && visits != visits_of(loop));
+    if (own.revents) eventfd_read(own.fd, &(eventfd_t){0});
+    pthread_mutex_lock(&loop->lock);
+    loop->standby.asleep = false;
+    return visits;
+}
+
 /* While the owner's threads poll, this one only ticks: watching the sockets too would wake it for nothing. */
 static void *make_progress(void *argument)
 {
@@ -157,9 +244,9 @@ static void *make_progress(void *argument)
     pthread_mutex_lock(&loop->lock);
     while (loop->running) {
         int64_t now = clock_now();
-        bool visited = loop->visits != visits;
+        bool visited = visits_of(loop) != visits;
         bool watching = !loop->driven && (!visited || loop->handed_over);
-        visits = loop->visits;
+        visits = visits_of(loop);
         loop->handed_over = false;
         if (visited || loop->batch_due != NEVER) last_activity = now;
         if (watching)
@@ -167,11 +254,15 @@ static void *make_progress(void *argument)
         else if (now + TICK / 2 >= loop->batch_due)
             loop_flush(loop);
         loop->ticking = now < last_activity + AFTERGLOW || loop->batch_due != NEVER;
-        int64_t deadline = loop->ticking ? now + TICK : NEVER;
-        if (watching)
-            sleep_on_links(&loop->standby, loop, deadline);
-        else
-            sleeper_sleep(&loop->standby, loop, &(struct pollfd){0}, 1, deadline);
+        if (watching) {
+            sleep_on_links(&loop->standby, loop, loop->ticking ? now + TICK : NEVER);
+        } else if (loop->ticking) {
+            uint64_t before = visits;
+            visits = sit_out_visits(loop);
+            if (visits != before) last_activity = clock_now();
+        } else {
+            sleeper_sleep(&loop->standby, loop, &(struct pollfd){0}, 1, NEVER);
+        }
     }
     pthread_mutex_unlock(&loop->lock);
     return NULL;
@@ -189,7 +280,7 @@ static void close_descriptors(struct loop *loop)
 bool loop_start(struct loop *loop)
 {
     if (loop->running) return true;
-    loop->batch_due = loop->heartbeat_due = NEVER;
+    loop->batch_due = loop->timer_due = NEVER;
     loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     bool ready = loop->epoll_fd >= 0;
     struct sleeper *sleepers[] = {&loop->driver, &loop->standby, &loop->mover};
@@ -198,8 +289,10 @@ bool loop_start(struct loop *loop)
         ready &= sleepers[i]->fd >= 0;
     }
     /* The threads wait for the lock, and end at once if the loop is not running by then. */
-    loop->running = ready && thread_start(&loop->progress_thread, "yonder-progress", make_progress, loop) &&
-                    thread_start(&loop->bulk_thread, "yonder-bulk", bulk_run, loop);
+    loop->running = ready &&
+                    (loop->no_progress_thread ||
+                     thread_start(&loop->progress_thread, "yonder-progress", make_progress, loop)) &&
+                    (loop->no_bulk_thread || thread_start(&loop->bulk_thread, "yonder-bulk", bulk_run, loop));
     if (!loop->running) close_descriptors(loop);
     return loop->running;
 }
@@ -210,13 +303,17 @@ static void fail_links(struct loop *loop, const char *why)
     DL_FOREACH (loop->links, link) link_close(link, why);
 }
 
-void loop_stop(struct loop *loop)
+bool loop_lock_soon(struct loop *loop)
 {
-    /* exit() from a signal handler may find the lock held by its own thread. */
     struct timespec until;
     clock_gettime(CLOCK_REALTIME, &until);
     until.tv_sec++;
-    if (pthread_mutex_timedlock(&loop->lock, &until) != 0) return;
+    return pthread_mutex_timedlock(&loop->lock, &until) == 0;
+}
+
+void loop_stop(struct loop *loop)
+{
+    if (!loop_lock_soon(loop)) return;
     bool running = loop->running;
     if (running) loop_flush(loop);
     fail_links(loop, "the process is ending");
@@ -224,11 +321,12 @@ void loop_stop(struct loop *loop)
     loop_wake_all(loop);
     pthread_mutex_unlock(&loop->lock);
     if (!running) return;
-    pthread_join(loop->progress_thread, NULL);
-    pthread_join(loop->bulk_thread, NULL);
+    if (!loop->no_progress_thread) pthread_join(loop->progress_thread, NULL);
+    if (!loop->no_bulk_thread) pthread_join(loop->bulk_thread, NULL);
     pthread_mutex_lock(&loop->lock);
     bulk_drop_failed(loop);
     reap(loop);
+    if (!loop->driven) close_descriptors(loop);
     pthread_mutex_unlock(&loop->lock);
 }
 

@@ -4,10 +4,12 @@
 #include "base/counters.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -26,10 +28,38 @@ void stream_close(struct stream *stream)
 {
     if (!stream) return;
     if (stream->tls) SSL_free(stream->tls);
+    if (stream->carrier) stream->carrier->type->close(stream->carrier);
     close(stream->fd);
     bytes_free(&stream->incoming);
     bytes_free(&stream->outgoing);
     free(stream);
+}
+
+void stream_adopt(struct stream *stream, struct carrier *carrier)
+{
+    if (stream->tls) SSL_free(stream->tls);
+    bytes_free(&stream->incoming);
+    bytes_free(&stream->outgoing);
+    *stream = (struct stream){.fd = stream->fd, .carrier = carrier};
+}
+
+void stream_stop(struct stream *stream)
+{
+    shutdown(stream->fd, SHUT_RDWR);
+    if (stream->carrier) stream->carrier->type->stop(stream->carrier);
+}
+
+void stream_disown(struct stream *stream)
+{
+    close(stream->fd);
+    if (stream->carrier) stream->carrier->type->disown(stream->carrier);
+    stream->fd = -1;
+    stream->carrier = NULL;
+}
+
+const char *stream_transport(const struct stream *stream)
+{
+    return stream->carrier ? stream->carrier->type->name : "tcp";
 }
 
 static size_t fail(struct stream *stream, const char *why)
@@ -40,7 +70,8 @@ static size_t fail(struct stream *stream, const char *why)
 
 static size_t account(struct stream *stream, ssize_t moved, enum counter counter)
 {
-    if (moved < 0) return errno == EAGAIN || errno == EINTR ? 0 : fail(stream, strerrordesc_np(errno));
+    if (moved < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
+    if (moved < 0) return fail(stream, strerrordesc_np(stream->error = errno));
     counter_add(counter, (uint64_t)moved);
     return (size_t)moved;
 }
@@ -56,7 +87,38 @@ static size_t receive_some(struct stream *stream, void *to, size_t size)
 
 static size_t send_some(struct stream *stream, const void *from, size_t size)
 {
-    return account(stream, sendto(stream->fd, from, size, MSG_NOSIGNAL, NULL, 0), BYTES_SENT);
+    ssize_t sent = sendto(stream->fd, from, size, MSG_NOSIGNAL, NULL, 0);
+    if (sent < 0 && stream->reads_to_end && (errno == EPIPE || errno == ECONNRESET)) return size;
+    return account(stream, sent, BYTES_SENT);
+}
+
+static size_t carried(struct stream *stream, size_t moved, enum counter counter)
+{
+    if (moved) counter_add(counter, moved);
+    stream->failure = stream->carrier->failure;
+    return moved;
+}
+
+size_t stream_read_lent(struct stream *stream, void *to, size_t size)
+{
+    struct carrier *carrier = stream->carrier;
+    if (!carrier || stream->failure) return stream_read(stream, to, size);
+    return carried(stream, carrier->type->receive(carrier, to, size, true), BYTES_RECEIVED);
+}
+
+size_t stream_write_lent(struct stream *stream, const void *from, size_t size)
+{
+    struct carrier *carrier = stream->carrier;
+    if (!carrier || stream->failure) return stream_write(stream, from, size);
+    return carried(stream, carrier->type->send(carrier, from, size, true), BYTES_SENT);
+}
+
+bool stream_delivered(struct stream *stream)
+{
+    if (stream->carrier) return stream->carrier->type->delivered(stream->carrier);
+    int queued = 0; /* a reset, which closing may cause, drops what the kernel still holds */
+    ioctl(stream->fd, SIOCOUTQ, &queued);
+    return !stream->outgoing.size && !queued;
 }
 
 size_t stream_read_raw(struct stream *stream, void *to, size_t size)
@@ -84,6 +146,9 @@ static size_t tls_failed(struct stream *stream)
 size_t stream_read(struct stream *stream, void *to, size_t size)
 {
     if (stream->failure) return 0;
+    if (stream->carrier)
+        return carried(stream, stream->carrier->type->receive(stream->carrier, to, size, false),
+                       BYTES_RECEIVED);
     if (!stream->tls) return stream_read_raw(stream, to, size);
     size_t total = 0, got = 0;
     stream->starved = false;
@@ -106,6 +171,8 @@ bool stream_flush(struct stream *stream)
 size_t stream_write(struct stream *stream, const void *from, size_t size)
 {
     if (stream->failure || !stream_flush(stream)) return 0;
+    if (stream->carrier)
+        return carried(stream, stream->carrier->type->send(stream->carrier, from, size, false), BYTES_SENT);
     if (!stream->tls) return send_some(stream, from, size);
     size_t taken = 0;
     if (!SSL_write_ex(stream->tls, from, MIN(size, STREAM_PIECE), &taken)) return tls_failed(stream);

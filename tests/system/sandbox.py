@@ -73,6 +73,7 @@ class Sandbox:
             "TMPDIR": self.new_folder("tmp"),
             "POCL_CACHE_DIR": os.environ.get("POCL_CACHE_DIR", BUILD / "pocl-cache"),
             "OCL_ICD_VENDORS": POCL,
+            "YONDER_TRANSPORT": "tcp",  # or a server on this machine would be reached past every relay
             **SANITIZER_OPTIONS,
         }
 

@@ -10,6 +10,7 @@ from sandbox import OCLGRIND, OPENCL_PROGRAMS, POCL, SOURCE, totals_in
 PROGRAMS = sorted(path.stem for path in (SOURCE / "tests/opencl").glob("test_*.c"))
 SHORTCUTS = ["batch", "spin", "inline", "map", "direct"]
 LAYER = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
+SHM = {"YONDER_TRANSPORT": "shm"}
 NO_SHORTCUTS = {"YONDER_DISABLE": ",".join(SHORTCUTS)}
 
 # Only for faults of the driver itself, by a part of its library's name.
@@ -49,9 +50,14 @@ class Setup:
 SETUPS = {
     "on_pocl": Setup(),
     "on_oclgrind": Setup(OCLGRIND),
-    "on_discrete": Setup(server_env=LAYER),
+    "on_discrete": Setup(server_env=LAYER | SHM, client_env=SHM),
     "on_unified_copies": Setup(server_env=LAYER | {"DISCRETE_MEMORY_KEEP_UNIFIED": 1}),
-    "on_private": Setup(private=True),
+    "on_private": Setup(private=True, client_env=SHM),
+    "on_fabric": Setup(
+        server_env={"YONDER_TRANSPORT": "fabric"},
+        client_env={"YONDER_TRANSPORT": "fabric", "YONDER_PLAIN_DATA": 1},
+        options=("--allow-plain-data",),
+    ),
     "on_plain_data": Setup(client_env={"YONDER_PLAIN_DATA": 1}, options=("--allow-plain-data",)),
     "on_no_shortcuts": Setup(server_env=NO_SHORTCUTS, client_env=NO_SHORTCUTS),
     "on_further_driver": Setup(os.environ.get("YONDER_TEST_DRIVER")),
@@ -59,7 +65,7 @@ SETUPS = {
 
 # Compiling takes most of the time, and these set-ups change only how buffers move.
 ABOUT_COMPILING = ["test_includes", "test_programs"]
-ABOUT_DATA = ["on_discrete", "on_unified_copies", "on_plain_data", "on_no_shortcuts"]
+ABOUT_DATA = ["on_discrete", "on_unified_copies", "on_plain_data", "on_fabric", "on_no_shortcuts"]
 CASES = [
     (setup, program)
     for setup in SETUPS

@@ -13,11 +13,12 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static struct addrinfo *resolve(const struct address *address, struct problem *problem)
+static struct addrinfo *resolve(const struct address *address, int family, struct problem *problem)
 {
     char port[8];
     snprintf(port, sizeof port, "%u", address->port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
+    struct addrinfo hints = {.ai_family = family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV},
+                    *found = NULL;
     int error = getaddrinfo(address->host, port, &hints, &found);
     if (error)
         problem_set(problem, "cannot resolve the host name %s: %s; check its spelling, or use an address",
@@ -54,7 +55,7 @@ static int connect_by(int fd, const struct addrinfo *candidate, int64_t deadline
 
 int tcp_connect(const struct address *address, int64_t deadline, struct problem *problem)
 {
-    struct addrinfo *found = resolve(address, problem);
+    struct addrinfo *found = resolve(address, AF_UNSPEC, problem);
     if (!found) return -1;
     int fd = -1, error = ENOENT;
     for (const struct addrinfo *candidate = found; candidate && error; candidate = candidate->ai_next) {
@@ -88,7 +89,7 @@ static int listen_on(int fd, const struct addrinfo *candidate)
 
 int tcp_listen(const struct address *address, struct problem *problem)
 {
-    struct addrinfo *found = resolve(address, problem);
+    struct addrinfo *found = resolve(address, AF_UNSPEC, problem);
     if (!found) return -1;
     int fd = -1, error = ENOENT;
     for (const struct addrinfo *at = found; at && error && error != EADDRINUSE; at = at->ai_next) {
@@ -104,6 +105,49 @@ int tcp_listen(const struct address *address, struct problem *problem)
                 : error == EACCES   ? "choose a port above 1023 with --listen"
                                     : "give --listen an address of this machine");
     return -1;
+}
+
+static int close_and_fail(int fd)
+{
+    if (fd >= 0) close(fd);
+    return -1;
+}
+
+int tcp_listen_ipv4(struct sockaddr_in *address)
+{
+    struct addrinfo at = {.ai_family = AF_INET, .ai_addr = (void *)address, .ai_addrlen = sizeof *address};
+    int fd = new_socket(&at);
+    bool listens = fd >= 0 && listen_on(fd, &at) == 0 && getsockname(fd, at.ai_addr, &at.ai_addrlen) == 0;
+    return listens ? fd : close_and_fail(fd);
+}
+
+void tcp_size_buffers(int fd, int size)
+{
+    if (!size) return;
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+    setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, sizeof size);
+}
+
+int tcp_start_ipv4(struct in_addr from, const struct sockaddr_in *to, int buffer_size)
+{
+    struct sockaddr_in source = {.sin_family = AF_INET, .sin_addr = from};
+    int fd = new_socket(&(struct addrinfo){.ai_family = AF_INET});
+    if (fd < 0) return -1;
+    tcp_tune(fd);
+    tcp_size_buffers(fd, buffer_size);
+    setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){1}, sizeof(int));
+    bool started = bind(fd, (struct sockaddr *)&source, sizeof source) == 0 &&
+                   (connect(fd, (const struct sockaddr *)to, sizeof *to) == 0 || errno == EINPROGRESS);
+    return started ? fd : close_and_fail(fd);
+}
+
+bool tcp_resolve_ipv4(const struct address *address, struct sockaddr_in *resolved, struct problem *problem)
+{
+    struct addrinfo *found = resolve(address, AF_INET, problem);
+    if (!found) return false;
+    memcpy(resolved, found->ai_addr, sizeof *resolved);
+    freeaddrinfo(found);
+    return true;
 }
 
 static bool is_loopback(const struct addrinfo *found)

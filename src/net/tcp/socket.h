@@ -3,9 +3,19 @@
 
 #include "net/address.h"
 
+#include <netinet/in.h>
+
 /* These return -1 with a problem. */
 int tcp_connect(const struct address *address, int64_t deadline, struct problem *problem);
 int tcp_listen(const struct address *address, struct problem *problem);
+
+/* For endpoints that are tied to one IPv4 address. These return -1 with errno set. */
+/* Fills in the port. */
+int tcp_listen_ipv4(struct sockaddr_in *address);
+/* Does not wait for the connection. A `buffer_size` of 0 leaves the buffers to the system. */
+int tcp_start_ipv4(struct in_addr from, const struct sockaddr_in *to, int buffer_size);
+bool tcp_resolve_ipv4(const struct address *address, struct sockaddr_in *resolved, struct problem *problem);
+void tcp_size_buffers(int fd, int size);
 
 /* Sets an accepted socket up like a connected one. */
 void tcp_tune(int fd);

@@ -1,0 +1,88 @@
+#include "cci/debug.h"
+#include "cci/rma.h"
+#include "net/fabric/fabric.h"
+
+#include <sys/random.h>
+
+/* How long cci_rma_deregister gives transfers to end. */
+#define WAIT_FOR_USERS SECOND
+
+struct registration *rma_find(struct endpoint *endpoint, cci_rma_handle_t *handle, uint64_t offset,
+                              uint64_t length, int access)
+{
+    struct registration *found;
+    HASH_FIND(hh, endpoint->registrations, &handle->stuff[0], sizeof handle->stuff[0], found);
+    bool allowed = found && memcmp(&found->handle, handle, sizeof *handle) == 0 && offset <= found->length &&
+                   length <= found->length - offset && (found->flags & access) == access;
+    return allowed ? found : NULL;
+}
+
+static void discard(struct registration *registration)
+{
+    if (registration->pin) fabric_unpin(registration->pin);
+    free(registration);
+}
+
+static bool enlist(struct endpoint *endpoint, struct registration *registration)
+{
+    INSIDE(endpoint);
+    HASH_ADD(hh, endpoint->registrations, handle.stuff[0], sizeof(uint64_t), registration);
+    return registration->hh.tbl != NULL;
+}
+
+int cci_rma_register(cci_endpoint_t *public, void *start, uint64_t length, int flags,
+                     cci_rma_handle_t **handle)
+{
+    if (!public || !start || !length || !handle || length > UINTPTR_MAX - (uintptr_t)start) return CCI_EINVAL;
+    struct endpoint *endpoint = endpoint_of(public);
+    struct registration *registration = malloc(sizeof *registration);
+    if (!registration) return CCI_ENOMEM;
+    *registration = (struct registration){.base = start, .length = length, .flags = flags};
+    struct problem problem;
+    /* Memory that cannot stay registered with the hardware still works, more slowly. */
+    if (endpoint->device->kind == DEVICE_VERBS &&
+        !(registration->pin = fabric_pin(endpoint->device->host, start, length, &problem)))
+        DEBUG(MEM, "%s", problem.text);
+    if (getrandom(&registration->handle, sizeof registration->handle, 0) < 0 ||
+        !enlist(endpoint, registration)) {
+        discard(registration);
+        return CCI_ENOMEM;
+    }
+    DEBUG(MEM, "registered %lu bytes at %p", length, start);
+    *handle = &registration->handle;
+    return CCI_SUCCESS;
+}
+
+static bool is_unused(void *registration)
+{
+    return ((struct registration *)registration)->users == 0;
+}
+
+int cci_rma_deregister(cci_endpoint_t *public, cci_rma_handle_t *handle)
+{
+    if (!public || !handle) return CCI_EINVAL;
+    struct endpoint *endpoint = endpoint_of(public);
+    INSIDE(endpoint);
+    struct registration *registration = rma_find(endpoint, handle, 0, 0, 0);
+    if (!registration) return CCI_EINVAL;
+    if (registration->users) {
+        int flags = registration->flags;
+        registration->flags = 0; /* peers could keep it busy otherwise */
+        loop_wait(&endpoint->loop, is_unused, registration, SPIN_TIME, clock_now() + WAIT_FOR_USERS);
+        registration->flags = flags;
+    }
+    if (registration->users) return CCI_EBUSY;
+    HASH_DEL(endpoint->registrations, registration);
+    discard(registration);
+    return CCI_SUCCESS;
+}
+
+void rma_free_registrations(struct endpoint *endpoint)
+{
+    struct registration *registration = endpoint->registrations;
+    HASH_CLEAR(hh, endpoint->registrations);
+    for (struct registration *following; registration; registration = following) {
+        following = registration->hh.next;
+        discard(registration);
+    }
+}

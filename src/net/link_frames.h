@@ -1,0 +1,24 @@
+/* What the parts of a link share. */
+#pragma once
+
+#include "net/link.h"
+
+/* A frame is its size, its kind and then that many bytes. Unknown kinds are skipped. */
+enum frame_kind { FRAME_MESSAGE, FRAME_HEARTBEAT };
+
+enum {
+    FRAME_HEADER = 8,
+    PAUSED_INPUT = 8 << 20, /* a paused link reads this far ahead, and then pushes back */
+    TURN_SIZE = 4 << 20,    /* of attached memory; then other links and threads get a turn */
+};
+
+static inline bool link_throttled(const struct link *link)
+{
+    return link->paused && link->input.size - link->input_used > PAUSED_INPUT;
+}
+
+/* Asks for input unless throttled, and for room if `blocked`. */
+void link_watch(struct link *link, bool blocked);
+void link_send_heartbeat(struct link *link);
+void link_send_output(struct link *link);
+void link_receive_input(struct link *link);

@@ -1,0 +1,120 @@
+/* A link's way in: frames go to the owner's handler, and attached bytes to where it has said. */
+#include "net/link_frames.h"
+
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+/* Bytes that turn out to be attached are copied twice, so a link without TLS reads little ahead. */
+enum { PLAIN_READ = 32 << 10 };
+
+void link_expect(struct link *link, struct piece *piece)
+{
+    piece->progress = 0;
+    link->expected = piece;
+}
+
+static void advance_expected(struct link *link, size_t moved)
+{
+    struct piece *piece = link->expected;
+    piece->progress += moved;
+    link->attached_bytes += moved;
+    if (piece->progress < piece->region.size) return;
+    link->expected = NULL;
+    piece->done(piece, true);
+}
+
+static void deliver_attached(struct link *link)
+{
+    struct piece *piece = link->expected;
+    size_t size = MIN(link->input.size - link->input_used, piece->region.size - piece->progress);
+    if (piece->region.base)
+        memcpy(piece->region.base + piece->progress, link->input.data + link->input_used, size);
+    link->input_used += size;
+    advance_expected(link, size);
+}
+
+static bool deliver_frame(struct link *link)
+{
+    struct cursor in = {link->input.data + link->input_used, link->input.size - link->input_used, false};
+    uint32_t size = cursor_u32(&in), kind = cursor_u32(&in);
+    if (size > link->largest_message) link_close(link, "a message is larger than allowed");
+    struct blob body = cursor_take(&in, size);
+    if (in.failed || link_failed(link)) return false;
+    if (kind == FRAME_MESSAGE) {
+        link->paused = !link->handlers->message(link, body);
+        link->messages_received += !link->paused;
+    } else if (kind == FRAME_HEARTBEAT) {
+        in = cursor_over(body);
+        if (cursor_u64(&in) > link->messages_sent)
+            link_close(link, "it acknowledges messages that were never sent");
+    }
+    if (!link->paused) link->input_used += FRAME_HEADER + size;
+    return true;
+}
+
+static void deliver(struct link *link)
+{
+    link->delivering = true;
+    while (!link->paused && !link_failed(link) && link->input_used < link->input.size) {
+        if (link->leaving)
+            link->input_used = link->input.size;
+        else if (link->expected)
+            deliver_attached(link);
+        else if (!deliver_frame(link))
+            break;
+    }
+    link->delivering = false;
+    if (link->input_used > link->input.size / 2) {
+        bytes_consume(&link->input, link->input_used);
+        link->input_used = 0;
+    }
+    link_watch(link, link->watched & EPOLLOUT);
+}
+
+void link_resume(struct link *link)
+{
+    if (!link->paused || link->delivering) return;
+    link->paused = false;
+    deliver(link);
+    loop_notify(link->loop);
+}
+
+/* One read from the socket, and all that TLS can make of it: epoll knows nothing of what TLS still holds. */
+static void receive_frames(struct link *link)
+{
+    const size_t size = link->stream->tls ? STREAM_PIECE : PLAIN_READ;
+    size_t got;
+    link->stream->may_receive = true;
+    do {
+        uint8_t *to = bytes_reserve(&link->input, size);
+        got = to ? stream_read(link->stream, to, size) : 0;
+        link->input.size += got;
+        link->heard |= got > 0;
+    } while (got == size && link->stream->tls);
+    deliver(link);
+}
+
+static bool expects_in_place(const struct link *link)
+{
+    return link->expected && link->expected->region.base && !link_failed(link);
+}
+
+static void receive_attached(struct link *link)
+{
+    for (size_t got = 1, total = 0; got && total < TURN_SIZE && expects_in_place(link); total += got) {
+        const struct piece *piece = link->expected;
+        link->stream->may_receive = true;
+        got = stream_read_lent(link->stream, piece->region.base + piece->progress,
+                               piece->region.size - piece->progress);
+        link->heard |= got > 0;
+        advance_expected(link, got);
+    }
+}
+
+void link_receive_input(struct link *link)
+{
+    if (!expects_in_place(link)) receive_frames(link);
+    receive_attached(link);
+    if (link->input.failed) link_close(link, "out of memory");
+    if (link->stream->failure) link_close(link, link->stream->failure);
+}
