@@ -95,16 +95,21 @@ void connect_pair(struct pair pair)
     }
 }
 
+static struct carrier *made(struct carrier *carrier, const struct problem *problem)
+{
+    if (carrier) return carrier;
+    fail_msg("%s", problem->text);
+    abort(); /* cmocka does not declare that a failure never returns */
+}
+
 struct pair open_pair(const struct kind *kind)
 {
     int sockets[2];
     struct bytes offer = {0};
     struct problem problem;
-    struct pair pair = {0};
     open_sockets(sockets);
-    if ((pair.offerer = kind->offer(sockets[0], &offer, &problem)))
-        pair.taker = kind->take(sockets[1], bytes_blob(&offer), &problem);
-    if (!pair.taker) fail_msg("%s", problem.text);
+    struct pair pair = {made(kind->offer(sockets[0], &offer, &problem), &problem)};
+    pair.taker = made(kind->take(sockets[1], bytes_blob(&offer), &problem), &problem);
     assert_in_range(offer.size, 1, LARGEST_OFFER);
     connect_pair(pair);
     close_sockets(sockets);
