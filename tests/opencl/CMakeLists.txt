@@ -23,12 +23,14 @@ endif()
 add_executable(random_program random_program.c)
 target_link_libraries(random_program PRIVATE OpenCL::OpenCL)
 
-# Without sanitizers, so that it loads into any process.
-add_library(discrete_memory MODULE discrete_memory.c)
-target_include_directories(discrete_memory PRIVATE ${OpenCL_INCLUDE_DIRS})
-target_compile_options(discrete_memory PRIVATE -fno-sanitize=all)
-target_link_options(discrete_memory PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
-target_link_libraries(discrete_memory PRIVATE Threads::Threads)
+# Without sanitizers, so that they load into any process.
+foreach(layer discrete_memory built_in_kernel)
+  add_library(${layer} MODULE ${layer}.c)
+  target_include_directories(${layer} PRIVATE ${OpenCL_INCLUDE_DIRS})
+  target_compile_options(${layer} PRIVATE -fno-sanitize=all)
+  target_link_options(${layer} PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
+  target_link_libraries(${layer} PRIVATE Threads::Threads)
+endforeach()
 
 add_executable(discrete_memory_check discrete_memory_check.c)
 target_link_libraries(discrete_memory_check PRIVATE opencl_fixture)

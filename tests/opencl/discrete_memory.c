@@ -8,9 +8,8 @@
  *
  * The copying is done by ordinary commands through a staging buffer, and the caller gets the event of the
  * last one. So waits, polling, callbacks and queue order all see it done, with no thread or user event. */
-#include "opencl.h"
+#include "layer.h"
 
-#include <CL/cl_layer.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -36,7 +35,6 @@ struct chain {
     cl_int status;
 };
 
-static const cl_icd_dispatch *driver;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mapping *mappings;
 /* Poisoned copies stay allocated for a while, so that the next maps get other addresses. */
@@ -236,29 +234,12 @@ static cl_int CL_API_CALL get_device_info(cl_device_id device, cl_device_info na
     return status;
 }
 
-cl_int CL_API_CALL clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
-                                  size_t *param_value_size_ret)
+static const cl_icd_dispatch *layer_table(void)
 {
-    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
-        return CL_INVALID_VALUE;
-    if (param_value) memcpy(param_value, &version, sizeof version);
-    if (param_value_size_ret) *param_value_size_ret = sizeof version;
-    return CL_SUCCESS;
-}
-
-/* The loader fills the table's empty slots from the next layer. */
-cl_int CL_API_CALL clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
-                               cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
-{
-    static cl_icd_dispatch layer = {.clEnqueueMapBuffer = map_buffer,
+    static cl_icd_dispatch table = {.clEnqueueMapBuffer = map_buffer,
                                     .clEnqueueMapImage = map_image,
                                     .clEnqueueUnmapMemObject = unmap,
                                     .clGetEventInfo = get_event_info};
-    const cl_uint entries = sizeof layer / sizeof(void *);
-    if (!getenv("DISCRETE_MEMORY_KEEP_UNIFIED")) layer.clGetDeviceInfo = get_device_info;
-    driver = target_dispatch;
-    *num_entries_ret = num_entries < entries ? num_entries : entries;
-    *layer_dispatch_ret = &layer;
-    return CL_SUCCESS;
+    if (!getenv("DISCRETE_MEMORY_KEEP_UNIFIED")) table.clGetDeviceInfo = get_device_info;
+    return &table;
 }

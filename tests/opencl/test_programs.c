@@ -229,13 +229,10 @@ TEST(a_failed_link_says_so)
 
 TEST(a_built_in_kernel_runs)
 {
-    require(strstr(TEXT(clGetDeviceInfo, cl.device, CL_DEVICE_BUILT_IN_KERNELS), "pocl.add.i8"),
-            "pocl.add.i8");
-    cl_program program = NEW(clCreateProgramWithBuiltInKernels, cl.context, 1, &cl.device, "pocl.add.i8");
-    /* PoCL wants a build, though the specification does not. Debian's lacks the source for it. */
-    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) != CL_BUILD_PROGRAM_FAILURE,
-            "the source of PoCL's built-in kernels");
-    cl_kernel kernel = NEW(clCreateKernel, program, "pocl.add.i8");
+    require(strstr(TEXT(clGetDeviceInfo, cl.device, CL_DEVICE_BUILT_IN_KERNELS), "add_bytes"),
+            "the layer built_in_kernel");
+    cl_program program = NEW(clCreateProgramWithBuiltInKernels, cl.context, 1, &cl.device, "add_bytes");
+    cl_kernel kernel = NEW(clCreateKernel, program, "add_bytes");
     const cl_mem buffers[] = {word_buffer(0x01020304), word_buffer(0x10101010), word_buffer(0)};
     for (cl_uint i = 0; i < 3; i++) SET_ARG(kernel, i, cl_mem, buffers[i]);
     launch(cl.queue, kernel, WORD_BYTES, NULL);

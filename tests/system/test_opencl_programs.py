@@ -101,3 +101,8 @@ def test_the_layer_catches_misused_maps(box, setup):
 
 def test_the_layer_is_in_the_worker_on_discrete(box):
     assert "SKIPPED" not in SETUPS["on_discrete"].run(box, "discrete_memory_check", "*no_unified_memory").out
+
+
+def test_a_built_in_kernel_runs_on_pocl(box):
+    setup = Setup(server_env={"OPENCL_LAYERS": OPENCL_PROGRAMS / "libbuilt_in_kernel.so"})
+    assert totals_in(setup.run(box, "test_programs", "a_built_in_kernel_runs"))["kernels"] == 1
