@@ -122,6 +122,7 @@ int run_main(int argc, char **argv)
 
     struct problem problem;
     struct cluster cluster;
+    if (!settings_allow_threads("OpenCL", &problem)) return complain(EXIT_USAGE, "%s", problem.text);
     char *library = install_path("lib/libyonder-icd.so", &problem);
     if (!library) return complain(1, "%s", problem.text);
     choose_icd(library);
