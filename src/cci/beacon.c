@@ -42,6 +42,7 @@ void beacon_update(struct endpoint *endpoint)
     int64_t due = endpoint->queued || endpoint->owing ? 0 : loop_prepare_sleep(&endpoint->loop);
     if (due == 0) {
         beacon_raise(beacon);
+        loop_stir(&endpoint->loop); /* arming a carrier may have used up what would have woken them */
         return;
     }
     if (beacon->raised) eventfd_read(beacon->flag, &(eventfd_t){0});

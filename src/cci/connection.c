@@ -4,6 +4,9 @@
 /* The payload of a send or of a short RMA, and the fields before it. */
 enum { LARGEST_CCI_MESSAGE = (64 << 10) + 256 };
 
+/* Callers that have said nothing get no deadline, since one without a thread may be computing. */
+enum { MOST_STRANGERS = 256 };
+
 static int status_of(const struct connection_state *connection, const struct link *link)
 {
     if (connection->status != CCI_SUCCESS) return connection->status;
@@ -54,17 +57,25 @@ struct connection_state *connection_make(struct endpoint *endpoint, int fd, enum
     return connection;
 }
 
+static bool is_stranger(const struct connection_state *connection)
+{
+    return connection->stage == STAGE_STRANGER && connection->status == CCI_SUCCESS;
+}
+
 void connection_take_caller(struct endpoint *endpoint, int fd, const struct sockaddr_in *peer)
 {
     struct connection_state *connection = connection_make(endpoint, fd, STAGE_STRANGER);
+    size_t strangers = 0;
     if (connection) connection->peer = *peer;
+    DL_FOREACH (endpoint->connections, connection) strangers += is_stranger(connection);
+    if (strangers > MOST_STRANGERS) connection_evict_stranger(endpoint);
 }
 
 bool connection_evict_stranger(struct endpoint *endpoint)
 {
-    struct connection_state *connection;
-    DL_SEARCH_SCALAR(endpoint->connections, connection, stage, STAGE_STRANGER);
-    if (connection) connection_break(connection, CCI_ERROR, "it is silent, and descriptors have run out");
+    struct connection_state *connection = endpoint->connections;
+    while (connection && !is_stranger(connection)) connection = connection->next;
+    if (connection) connection_break(connection, CCI_ERROR, "it is silent, and others need its descriptor");
     return connection != NULL;
 }
 
@@ -77,7 +88,7 @@ void connection_break(struct connection_state *connection, int status, const cha
 void connection_end(struct connection_state *connection, int status)
 {
     struct link *link = connection->link;
-    if (link && connection->stage == STAGE_OPEN) channel_say(connection, MESSAGE_ACKNOWLEDGEMENT);
+    if (connection->prev_owing && link) channel_say(connection, MESSAGE_ACKNOWLEDGEMENT);
     if (link && (connection->stage == STAGE_STRANGER || connection->stage == STAGE_CALLING))
         link_close(link, "this end has left");
     if (connection->status == CCI_SUCCESS) connection->status = status;

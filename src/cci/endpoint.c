@@ -86,26 +86,40 @@ static bool has_no_links(void *loop)
     return !((struct loop *)loop)->links;
 }
 
-void endpoint_say_goodbye(struct endpoint *endpoint)
+/* Returns whether links are still sending. */
+static bool wind_down(struct endpoint *endpoint)
 {
-    struct connection_state *connection, *following;
+    struct connection_state *connection;
+    if (!loop_lock_soon(&endpoint->loop)) return false;
     endpoint->dead = true;
     sockets_close(endpoint);
-    DL_FOREACH_SAFE (endpoint->connections, connection, following)
-        connection_end(connection, CCI_ERR_DISCONNECTED);
-    loop_wait(&endpoint->loop, has_no_links, &endpoint->loop, 0, clock_now() + GOODBYE_TIME);
+    DL_FOREACH (endpoint->connections, connection) connection_end(connection, CCI_ERR_DISCONNECTED);
+    loop_wait(&endpoint->loop, has_no_links, &endpoint->loop, 0, clock_now() + MILLISECOND);
+    bool sending = endpoint->loop.links;
+    pthread_mutex_unlock(&endpoint->loop.lock);
+    return sending;
+}
+
+/* In turns, since they may be one another's peers and have no threads. */
+void endpoints_say_goodbye(struct endpoint *first)
+{
+    struct endpoint *endpoint;
+    int64_t deadline = clock_now() + GOODBYE_TIME;
+    for (bool sending = true; sending && clock_now() < deadline;) {
+        sending = false;
+        DL_FOREACH (first, endpoint) sending |= wind_down(endpoint);
+    }
 }
 
 void endpoint_destroy(struct endpoint *endpoint)
 {
     DEBUG(EP, "closing %s", endpoint->uri);
-    pthread_mutex_lock(&endpoint->loop.lock);
-    beacon_close(&endpoint->beacon);
-    endpoint_say_goodbye(endpoint);
-    pthread_mutex_unlock(&endpoint->loop.lock);
+    endpoint->next = NULL;
+    endpoints_say_goodbye(endpoint);
     loop_stop(&endpoint->loop);
     while (endpoint->connections) connection_abandon(endpoint->connections);
     events_free(endpoint);
+    beacon_close(&endpoint->beacon);
     rma_free_registrations(endpoint);
     free(endpoint->datagram);
     free(endpoint);
@@ -113,6 +127,11 @@ void endpoint_destroy(struct endpoint *endpoint)
 
 void endpoint_after_fork(struct endpoint *endpoint)
 {
+    struct connection_state *connection;
+    DL_FOREACH (endpoint->connections, connection) {
+        if (connection->offered) connection->offered->type->disown(connection->offered);
+        connection->offered = NULL;
+    }
     endpoint->dead = true;
     beacon_close(&endpoint->beacon);
     loop_after_fork(&endpoint->loop);

@@ -31,6 +31,7 @@ struct endpoint {
     struct beacon beacon;
 
     struct event *queued, *taken;
+    unsigned events_taken;
     bool taking; /* cci_get_event is polling */
     struct connection_state *connections, *by_addressee;
     struct connection_state *owing;   /* those with something to send at the next flush */
@@ -58,9 +59,11 @@ void endpoint_leave(struct endpoint *const *endpoint);
 /* `service` may be NULL. Returns a CCI status. */
 int endpoint_create(const struct device *device, const char *service, bool with_beacon,
                     struct endpoint **made);
+/* It must be on no list. */
 void endpoint_destroy(struct endpoint *endpoint);
-/* With the lock held. Disconnects everything, and gives what has been sent a moment to leave. */
-void endpoint_say_goodbye(struct endpoint *endpoint);
+/* Disconnects everything on a list of endpoints, and gives what has been sent a moment to leave. Skips an
+ * endpoint whose lock it cannot have. */
+void endpoints_say_goodbye(struct endpoint *first);
 /* In a child process, with the lock held. */
 void endpoint_after_fork(struct endpoint *endpoint);
 

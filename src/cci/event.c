@@ -4,6 +4,9 @@
 /* Programs read payloads as C strings, and compare a few bytes more than they were sent. */
 enum { ZEROS_AFTER_PAYLOAD = 8 };
 
+/* A UU sender that answers each SEND event with a send never finds the queue empty. */
+enum { EVENTS_BETWEEN_POLLS = 64 };
+
 _Static_assert(sizeof(struct event) % 8 == 0, "payloads are read in place as structs");
 
 void event_prepare(struct event *event, struct endpoint *endpoint, struct connection_state *connection)
@@ -73,7 +76,7 @@ int cci_get_event(cci_endpoint_t *public, cci_event_t **taken)
     if (!public || !taken) return CCI_EINVAL;
     struct endpoint *endpoint = endpoint_of(public);
     INSIDE(endpoint);
-    if (!endpoint->queued) look_for_events(endpoint);
+    if (!endpoint->queued || ++endpoint->events_taken % EVENTS_BETWEEN_POLLS == 0) look_for_events(endpoint);
     struct event *event = endpoint->queued;
     *taken = event ? &event->public : NULL;
     if (!event) return inbox_has_room(endpoint) ? CCI_EAGAIN : CCI_ENOBUFS;

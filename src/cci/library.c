@@ -38,13 +38,8 @@ static void watch_forks(void)
  * held by its own thread. */
 __attribute__((destructor)) static void at_exit(void)
 {
-    struct endpoint *endpoint;
     if (pthread_mutex_trylock(&lock) != 0) return;
-    DL_FOREACH (endpoints, endpoint) {
-        if (!loop_lock_soon(&endpoint->loop)) continue;
-        endpoint_say_goodbye(endpoint);
-        pthread_mutex_unlock(&endpoint->loop.lock);
-    }
+    endpoints_say_goodbye(endpoints);
     pthread_mutex_unlock(&lock);
 }
 
@@ -70,19 +65,16 @@ int cci_init(uint32_t abi_ver, uint32_t flags, uint32_t *caps)
     return status;
 }
 
-static void remove_endpoint(struct endpoint *endpoint)
-{
-    DL_DELETE(endpoints, endpoint);
-    endpoint_destroy(endpoint);
-}
-
 int cci_finalize(void)
 {
     HOLDING(&lock);
     DEBUG(FUNC, "cci_finalize");
     if (!inits) return CCI_ERROR;
     if (--inits) return CCI_SUCCESS;
-    while (endpoints) remove_endpoint(endpoints);
+    endpoints_say_goodbye(endpoints);
+    struct endpoint *endpoint, *following;
+    DL_FOREACH_SAFE (endpoints, endpoint, following) endpoint_destroy(endpoint);
+    endpoints = NULL;
     devices_free(devices);
     devices = NULL;
     return CCI_SUCCESS;
@@ -128,9 +120,12 @@ int cci_create_endpoint_at(cci_device_t *device, const char *service, int flags,
 int cci_destroy_endpoint(cci_endpoint_t *endpoint)
 {
     if (!endpoint) return CCI_EINVAL;
-    HOLDING(&lock);
     DEBUG(FUNC, "cci_destroy_endpoint");
-    remove_endpoint(endpoint_of(endpoint));
+    pthread_mutex_lock(&lock);
+    struct endpoint *leaving = endpoint_of(endpoint);
+    DL_DELETE(endpoints, leaving);
+    pthread_mutex_unlock(&lock);
+    endpoint_destroy(leaving);
     return CCI_SUCCESS;
 }
 

@@ -96,6 +96,7 @@ void link_send_output(struct link *link)
         link->output_sent = 0;
     }
     link->spoke = true;
+    if (link->stream->carrier) loop_stir(link->loop); /* sending may have used up a sleeper's wake-up */
     if (link->stream->failure) link_close(link, link->stream->failure);
     if (link->leaving && !blocked) loop_schedule(link->loop, 0);
     link_watch(link, blocked);
