@@ -98,8 +98,8 @@ static struct carrier *keep_if(bool started, struct channel *channel)
 
 struct carrier *fabric_offer(int socket, bool hardware_only, struct bytes *offer, struct problem *problem)
 {
-    union fabric_ip own, peer;
-    if (!fabric_ips_of(socket, &own, &peer, problem)) return NULL;
+    union fabric_ip own;
+    if (!fabric_ips_of(socket, &own, NULL, problem)) return NULL;
     struct fabric_device *device = fabric_best_device(&own, hardware_only, problem);
     struct channel *channel = device ? fabric_channel_new(device, problem) : NULL;
     return channel ? keep_if(prepare(channel, problem) && make_offer(channel, offer, problem), channel)

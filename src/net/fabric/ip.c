@@ -40,11 +40,13 @@ bool fabric_ip_parse(const char *host, union fabric_ip *ip, struct problem *prob
 
 bool fabric_ips_of(int socket, union fabric_ip *own, union fabric_ip *peer, struct problem *problem)
 {
-    *own = *peer = (union fabric_ip){0};
+    *own = (union fabric_ip){0};
+    if (peer) *peer = *own;
     if (getsockname(socket, &own->any, &(socklen_t){sizeof *own}) != 0 ||
-        getpeername(socket, &peer->any, &(socklen_t){sizeof *peer}) != 0)
+        (peer && getpeername(socket, &peer->any, &(socklen_t){sizeof *peer}) != 0))
         return FAIL(problem, "cannot tell the connection's addresses: %s", strerror(errno));
-    return (keep_only_host(own) && keep_only_host(peer)) || FAIL(problem, "RDMA needs a connection over IP");
+    return (keep_only_host(own) && (!peer || keep_only_host(peer))) ||
+           FAIL(problem, "RDMA needs a connection over IP");
 }
 
 bool fabric_ip_is_loopback(const union fabric_ip *ip)

@@ -13,6 +13,7 @@ union fabric_ip {
 
 /* These leave the port 0. */
 bool fabric_ip_parse(const char *host, union fabric_ip *ip, struct problem *problem);
+/* `peer` may be NULL, and must be while the socket is still connecting. */
 bool fabric_ips_of(int socket, union fabric_ip *own, union fabric_ip *peer, struct problem *problem);
 
 bool fabric_ip_is_loopback(const union fabric_ip *ip);
