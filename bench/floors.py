@@ -70,8 +70,23 @@ def _cluster(results: Results) -> Iterator[Floor]:
                 yield Floor(column, figure, True, factor * base, f"{factor}x {other_figure}")
 
 
+def _cci(results: Results) -> Iterator[Floor]:
+    # figures, is a maximum, factor, the columns whose best it multiplies
+    rules = [
+        (("tcp UU", "tcp RO"), True, 1.15, ("libfabric",)),
+        (("tcp write", "tcp read"), False, 0.9, ("libfabric", "ucx")),
+        (("sm UU", "sm RO"), True, 1.25, ("libfabric",)),
+        (("sm write", "sm read"), False, 0.9, ("libfabric",)),
+    ]
+    for figures, is_maximum, factor, peers in rules:
+        for figure in figures:
+            if bases := [(base, peer) for peer in peers if (base := results.get(peer, {}).get(figure))]:
+                best, name = min(bases) if is_maximum else max(bases)
+                yield Floor("cci", figure, is_maximum, factor * best, f"{factor}x {name}")
+
+
 def judge(results: Results) -> Iterator[tuple[Floor, float]]:
     """Each floor whose figures were all measured, with Yonder's value."""
-    for floor in (*_relative(results), *_bulk(results), *_footprint(), *_cluster(results)):
+    for floor in (*_relative(results), *_bulk(results), *_footprint(), *_cluster(results), *_cci(results)):
         if (value := results.get(floor.column, {}).get(floor.figure)) is not None:
             yield floor, value
