@@ -21,8 +21,8 @@ static pid_t spawn(const char *role, const char *role_progress, int timeout, int
     while (environ[count]) count++;
     /* Ours comes first, and so counts; setenv would race with the library's threads. */
     char **environment = zeros((count + 2) * sizeof *environment);
-    environment[0] = timeout ? text("YONDER_TIMEOUT=%.3f", timeout / 1000.0) : "YONDER_TIMEOUT=";
-    memcpy(environment + 1, environ, count * sizeof *environ);
+    environment[0] = timeout ? text("YONDER_TIMEOUT=%.3f", timeout / 1000.0) : NULL;
+    memcpy(environment + (timeout != 0), environ, count * sizeof *environ);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

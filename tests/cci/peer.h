@@ -10,7 +10,7 @@ struct peer {
     const char *uri;
 };
 
-/* `timeout` is the process's YONDER_TIMEOUT in milliseconds, or 0 for the default. Gives the exit status. */
+/* `timeout` is the process's YONDER_TIMEOUT in milliseconds, or 0 for ours. Gives the exit status. */
 int run_role(const char *role, int timeout);
 /* A process that echoes, and that exits as soon as it sees a message of 3 bytes. */
 struct peer start_peer(const char *peer_progress, int timeout);

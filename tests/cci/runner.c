@@ -164,7 +164,7 @@ int main(int argc, char **argv)
     setenv("FI_PROVIDER", "tcp", true);
     if (argc == 6 && strcmp(argv[3], "--role") == 0) return play_role(argv[4], argv[5]);
 
-    unsetenv("YONDER_TIMEOUT");
+    setenv("YONDER_TIMEOUT", "1000", true); /* so that no heartbeat makes up for a missed wake-up */
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!mkdtemp(scratch)) return EXIT_FAILURE;
     int status = run_matching(argc > 3 ? argv[3] : "*");

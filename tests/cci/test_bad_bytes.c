@@ -1,5 +1,6 @@
 /* Bad bytes end their own connection, and nothing else. */
 #include "fixture.h"
+#include "peer.h"
 #include "relay.h"
 
 #include <sys/mman.h>
@@ -40,6 +41,14 @@ TEST(callers_that_say_little_starve_nobody)
     struct pair pair = connect_pair(RO);
     for (size_t i = 0; i < COUNT(fds); i++) close(fds[i]);
     exchange(pair);
+}
+
+TEST(silent_caller_is_hung_up_on_after_yonder_timeout)
+{
+    require(!on("sm"), "a TCP port");
+    int fd = connected_socket(SOCK_STREAM, port_of(start_peer(progress, 100).uri));
+    AWAIT(was_hung_up_on(fd));
+    close(fd);
 }
 
 TEST(garbage_on_the_udp_port_is_dropped)

@@ -214,9 +214,13 @@ static void flood_without_reaping(uint32_t count)
     AWAIT(received == count);
 }
 
-TEST(hundred_thousand_sends_need_no_reaping)
+TEST(flood_of_sends_needs_no_reaping)
 {
+#ifdef __SANITIZE_THREAD__
+    flood_without_reaping(20000); /* still more than there are send buffers */
+#else
     flood_without_reaping(100000);
+#endif
 }
 
 TEST(retrying_alone_frees_send_buffers)

@@ -6,12 +6,21 @@
 enum { SIZE = 4096 };
 static const int directions[] = {WRITE, READ};
 
+/* TSan cannot see an order that the wire imposes, but sees the server's lock. */
+static void meet_the_server(void)
+{
+    option(server.endpoint, CCI_OPT_ENDPT_SEND_TIMEOUT);
+}
+
 /* Gives the status of the operation's event. */
 static int move(struct pair pair, struct region local, uint64_t local_offset, cci_rma_handle_t *remote,
                 uint64_t remote_offset, uint64_t size, int flags)
 {
+    meet_the_server();
     OK(cci_rma(pair.client, NULL, 0, local.handle, local_offset, remote, remote_offset, size, remote, flags));
-    return completion(&client, remote);
+    int status = completion(&client, remote);
+    meet_the_server();
+    return status;
 }
 
 static void check_move(struct pair pair, size_t local_offset, size_t remote_offset, size_t size,
