@@ -1,6 +1,5 @@
 /* Bad bytes end their own connection, and nothing else. */
 #include "fixture.h"
-#include "peer.h"
 #include "relay.h"
 
 #include <sys/mman.h>
@@ -30,25 +29,19 @@ TEST(garbage_on_the_tcp_port_is_hung_up_on)
     }
 }
 
-TEST(callers_that_say_little_starve_nobody)
+TEST(callers_that_say_little_starve_nobody_and_cannot_pile_up)
 {
     require(!on("sm"), "a TCP port");
-    int fds[40];
+    int fds[300];
     for (size_t i = 0; i < COUNT(fds); i++) {
         fds[i] = connected_socket(SOCK_STREAM, port_of(server.uri));
         if (i % 2) CHECK(send(fds[i], "\1", 1, MSG_NOSIGNAL) == 1);
+        if (i % 32 == 0) run_for(1); /* or the listener's queue could overflow */
     }
     struct pair pair = connect_pair(RO);
+    AWAIT(was_hung_up_on(fds[0]));
     for (size_t i = 0; i < COUNT(fds); i++) close(fds[i]);
     exchange(pair);
-}
-
-TEST(silent_caller_is_hung_up_on_after_yonder_timeout)
-{
-    require(!on("sm"), "a TCP port");
-    int fd = connected_socket(SOCK_STREAM, port_of(start_peer(progress, 100).uri));
-    AWAIT(was_hung_up_on(fd));
-    close(fd);
 }
 
 TEST(garbage_on_the_udp_port_is_dropped)

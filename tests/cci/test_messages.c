@@ -355,27 +355,30 @@ TEST(event_calls_check_their_arguments)
     OK(cci_arm_os_handle(client.endpoint, 0));
 }
 
-static void take_one_event_per_wait(const struct side *side, cci_event_type_t type, int count)
+static void take_one_event_per_wait(struct side *side, cci_event_type_t type, int count)
 {
+    side->served = true; /* so that AWAIT polls only the other side */
     while (count > 0) {
         cci_event_t *event;
-        assert_true(is_readable(side, DEADLINE));
+        AWAIT(is_readable(side, 0));
         if (cci_get_event(side->endpoint, &event) == CCI_EAGAIN) continue;
         assert_int_equal(event->type, type);
         OK(cci_return_event(event));
         count--;
     }
+    side->served = false;
 }
 
 TEST_EACH_KIND(descriptor_stays_readable_while_events_are_queued)
 {
+    enum { BURST = 20 };
     struct pair pair = connect_pair(kind);
-    for (int round = 0; round < 10; round++) {
-        for (uint32_t i = 0; i < 20; i++) OK(send_number(pair.client, i, 0));
-        take_one_event_per_wait(&server, CCI_EVENT_RECV, 20);
-        /* With `caller`, the acknowledgement may wait for the server's next poll. */
-        expect_no_event(&server);
-        take_one_event_per_wait(&client, CCI_EVENT_SEND, 20);
+    for (int round = 0; round < 5; round++) {
+        for (uint32_t i = 0; i < BURST; i++) OK(send_number(pair.client, i, CCI_FLAG_SILENT));
+        take_one_event_per_wait(&server, CCI_EVENT_RECV, BURST);
+        for (uint32_t i = 0; i < BURST; i++) OK(send_number(pair.client, 0, 0));
+        take_one_event_per_wait(&client, CCI_EVENT_SEND, BURST);
+        for (uint32_t i = 0; i < BURST; i++) expect_number(&server, 0);
     }
 }
 

@@ -22,12 +22,12 @@ TEST(peer_that_exits_on_a_message_has_acknowledged_it)
     OK(completion(&client, CONTEXT(1)));
 }
 
-TEST_EACH_KIND(last_message_of_a_destroyed_endpoint_arrives)
+TEST(last_messages_of_a_destroyed_endpoint_arrive)
 {
-    struct pair pair = connect_pair(kind);
-    OK(cci_send(pair.server, "last", 4, NULL, 0));
+    struct pair pairs[] = {connect_pair(RO), connect_pair(RU), connect_pair(UU)};
+    for (size_t i = 0; i < COUNT(pairs); i++) OK(cci_send(pairs[i].server, "last", 4, NULL, 0));
     close_side(&server);
-    expect_message(&client, "last", 4);
+    for (size_t i = 0; i < COUNT(pairs); i++) expect_message(&client, "last", 4);
 }
 
 TEST(killed_peer_fails_what_is_under_way_and_nothing_else)
