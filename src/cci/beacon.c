@@ -39,10 +39,11 @@ static void set_timer(struct beacon *beacon, int64_t due)
 void beacon_update(struct endpoint *endpoint)
 {
     struct beacon *beacon = &endpoint->beacon;
-    int64_t due = endpoint->queued || endpoint->owing ? 0 : loop_prepare_sleep(&endpoint->loop);
+    bool has_work = endpoint->queued || endpoint->owing;
+    int64_t due = has_work ? 0 : loop_prepare_sleep(&endpoint->loop);
     if (due == 0) {
         beacon_raise(beacon);
-        loop_stir(&endpoint->loop); /* arming a carrier may have used up what would have woken them */
+        if (!has_work) loop_stir(&endpoint->loop); /* arming may have used up a sleeper's wake-up */
         return;
     }
     if (beacon->raised) eventfd_read(beacon->flag, &(eventfd_t){0});

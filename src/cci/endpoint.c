@@ -91,7 +91,7 @@ static bool wind_down(struct endpoint *endpoint)
 {
     struct connection_state *connection;
     if (!loop_lock_soon(&endpoint->loop)) return false;
-    endpoint->dead = true;
+    endpoint->dead = endpoint->has_said_goodbye = true;
     sockets_close(endpoint);
     DL_FOREACH (endpoint->connections, connection) connection_end(connection, CCI_ERR_DISCONNECTED);
     loop_wait(&endpoint->loop, has_no_links, &endpoint->loop, 0, clock_now() + MILLISECOND);
@@ -115,7 +115,8 @@ void endpoint_destroy(struct endpoint *endpoint)
 {
     DEBUG(EP, "closing %s", endpoint->uri);
     endpoint->next = NULL;
-    endpoints_say_goodbye(endpoint);
+    if (!endpoint->has_said_goodbye) endpoints_say_goodbye(endpoint);
+    pthread_mutex_lock(&endpoint->loop.lock);
     loop_stop(&endpoint->loop);
     while (endpoint->connections) connection_abandon(endpoint->connections);
     events_free(endpoint);

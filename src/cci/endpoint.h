@@ -28,6 +28,7 @@ struct endpoint {
     struct watcher on_caller, on_datagram, on_address_change;
     int64_t listen_again; /* NEVER unless descriptors have run out */
     bool dead;            /* the device is gone, or this process is a fork */
+    bool has_said_goodbye;
     struct beacon beacon;
 
     struct event *queued, *taken;

@@ -45,7 +45,7 @@ static void in_child(void)
 __attribute__((destructor)) void client_stop(void)
 {
     if (!started || atomic_exchange(&ending, true)) return;
-    loop_stop(&client_loop);
+    if (loop_lock_soon(&client_loop)) loop_stop(&client_loop);
     counters_log();
 }
 

@@ -20,6 +20,8 @@
 /* How often the kernel is asked while every link is on a carrier: asking costs more than a message does. */
 #define KERNEL_INTERVAL (100 * MICROSECOND)
 
+enum { POLLS_BETWEEN_TIMERS = 32 };
+
 void sleeper_wake(struct sleeper *sleeper)
 {
     if (sleeper->asleep) eventfd_write(sleeper->fd, 1);
@@ -155,24 +157,35 @@ static bool serve_descriptors(struct loop *loop)
     return count > 0;
 }
 
-static void serve_links(struct loop *loop)
-{
-    struct link *link;
-    int64_t now = clock_now();
-    bool served = false;
-    DL_FOREACH2 (loop->carried, link, next_carried) served |= link_poll(link, false);
-    if (loop->socket_links || now >= loop->kernel_due) {
-        served |= serve_descriptors(loop);
-        loop->kernel_due = now + KERNEL_INTERVAL;
-    }
-    if (served) loop_notify(loop);
-    run_timers(loop, now);
-    while (loop->reaping) reap(loop);
-}
-
 static uint64_t visits_of(struct loop *loop)
 {
     return atomic_load_explicit(&loop->visits, memory_order_relaxed);
+}
+
+/* For a thread that spins on carriers, even the precise clock is a good part of a poll. */
+static bool may_skip_timers(struct loop *loop)
+{
+    if (loop->socket_links || !loop->kernel_due || !loop->batch_due || !loop->timer_due) return false;
+    int64_t before = loop->coarse_time;
+    loop->coarse_time = clock_coarse();
+    return loop->coarse_time == before && visits_of(loop) % POLLS_BETWEEN_TIMERS != 0;
+}
+
+static void serve_links(struct loop *loop)
+{
+    struct link *link;
+    bool served = false;
+    DL_FOREACH2 (loop->carried, link, next_carried) served |= link_poll(link, false);
+    if (!may_skip_timers(loop)) {
+        int64_t now = clock_now();
+        if (loop->socket_links || now >= loop->kernel_due) {
+            served |= serve_descriptors(loop);
+            loop->kernel_due = now + KERNEL_INTERVAL;
+        }
+        run_timers(loop, now);
+    }
+    if (served) loop_notify(loop);
+    while (loop->reaping) reap(loop);
 }
 
 void loop_poll(struct loop *loop)
@@ -313,7 +326,6 @@ bool loop_lock_soon(struct loop *loop)
 
 void loop_stop(struct loop *loop)
 {
-    if (!loop_lock_soon(loop)) return;
     bool running = loop->running;
     if (running) loop_flush(loop);
     fail_links(loop, "the process is ending");

@@ -1,6 +1,6 @@
 /* Progress for any number of links. The thread that waits does the I/O; a thread of ours takes over only
  * while nobody waits. One lock guards the loop, its links and whatever their handlers touch. Every function
- * here but loop_stop and loop_lock_soon is called with it held, and so is every handler. */
+ * here but loop_lock_soon is called with it held, and so is every handler. */
 #pragma once
 
 #include "base/clock.h"
@@ -46,7 +46,7 @@ struct loop {
     bool reaping;            /* a link has failed, and its owner has not been told */
     _Atomic uint64_t visits; /* times that the owner's threads have polled */
     uint64_t posts;          /* of bulk work, which may lie in a stream's buffer where poll cannot see it */
-    int64_t batch_due, timer_due, kernel_due;
+    int64_t batch_due, timer_due, kernel_due, coarse_time;
 };
 
 #define LOOP_INITIALIZER                                                       \
@@ -55,7 +55,7 @@ struct loop {
     }
 
 bool loop_start(struct loop *loop);
-/* Closes every link and ends the threads. Takes the lock itself, and gives up if it cannot have it soon. */
+/* Closes every link and ends the threads. Releases the lock. */
 void loop_stop(struct loop *loop);
 /* Takes the lock, unless that takes a second: exit() from a signal handler may find it held by its own
  * thread. */
