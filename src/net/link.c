@@ -57,6 +57,11 @@ bool link_arm(struct link *link)
     return link_failed(link) || carrier->type->arm(carrier, (short)(link->watched & (POLLIN | POLLOUT)));
 }
 
+bool link_awaits_only_input(const struct link *link)
+{
+    return link->watched == (EPOLLRDHUP | EPOLLIN) && !link->upgrade && !link_failed(link);
+}
+
 static void descriptor_ready(struct watcher *watcher, uint32_t events)
 {
     struct link *link = CONTAINER_OF(watcher, struct link, watcher);

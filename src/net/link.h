@@ -84,6 +84,9 @@ static inline size_t link_backlog(const struct link *link)
 /* For the loop. */
 bool link_poll(struct link *link, bool woken);
 bool link_arm(struct link *link);
+bool link_awaits_only_input(const struct link *link);
+/* Returns whether anything has arrived. */
+bool link_receive_input(struct link *link);
 int64_t link_keep_alive(struct link *link, int64_t now);
 void link_reap(struct link *link);
 void link_disown(struct link *link);

@@ -21,4 +21,3 @@ static inline bool link_throttled(const struct link *link)
 void link_watch(struct link *link, bool blocked);
 void link_send_heartbeat(struct link *link);
 void link_send_output(struct link *link);
-void link_receive_input(struct link *link);

@@ -80,18 +80,19 @@ void link_resume(struct link *link)
 }
 
 /* One read from the socket, and all that TLS can make of it: epoll knows nothing of what TLS still holds. */
-static void receive_frames(struct link *link)
+static bool receive_frames(struct link *link)
 {
     const size_t size = link->stream->tls ? STREAM_PIECE : PLAIN_READ;
-    size_t got;
+    size_t got, before = link->input.size;
     link->stream->may_receive = true;
     do {
         uint8_t *to = bytes_reserve(&link->input, size);
         got = to ? stream_read(link->stream, to, size) : 0;
         link->input.size += got;
-        link->heard |= got > 0;
     } while (got == size && link->stream->tls);
+    if (link->input.size == before) return false;
     deliver(link);
+    return true;
 }
 
 static bool expects_in_place(const struct link *link)
@@ -106,15 +107,18 @@ static void receive_attached(struct link *link)
         link->stream->may_receive = true;
         got = stream_read_lent(link->stream, piece->region.base + piece->progress,
                                piece->region.size - piece->progress);
-        link->heard |= got > 0;
         advance_expected(link, got);
     }
 }
 
-void link_receive_input(struct link *link)
+bool link_receive_input(struct link *link)
 {
-    if (!expects_in_place(link)) receive_frames(link);
+    uint64_t attached_before = link->attached_bytes;
+    bool arrived = !expects_in_place(link) && receive_frames(link);
     receive_attached(link);
+    arrived |= link->attached_bytes != attached_before;
+    link->heard |= arrived;
     if (link->input.failed) link_close(link, "out of memory");
     if (link->stream->failure) link_close(link, link->stream->failure);
+    return arrived;
 }

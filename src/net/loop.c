@@ -17,7 +17,7 @@
 #define TICK MILLISECOND
 /* Ticks go on this long after the last activity, so that a busy program never has to wake the thread. */
 #define AFTERGLOW (10 * TICK)
-/* How often the kernel is asked while every link is on a carrier: asking costs more than a message does. */
+/* How often epoll is asked while the links can be polled without it. */
 #define KERNEL_INTERVAL (100 * MICROSECOND)
 
 enum { POLLS_BETWEEN_TIMERS = 32 };
@@ -171,6 +171,14 @@ static bool may_skip_timers(struct loop *loop)
     return loop->coarse_time == before && visits_of(loop) % POLLS_BETWEEN_TIMERS != 0;
 }
 
+/* Reading a socket outright saves the system call that would ask whether to. */
+static struct link *lone_socket_link(const struct loop *loop)
+{
+    struct link *link = loop->links;
+    bool lone = loop->socket_links == 1 && !link->next && !loop->has_busy_watchers;
+    return lone && link_awaits_only_input(link) ? link : NULL;
+}
+
 static void serve_links(struct loop *loop)
 {
     struct link *link;
@@ -178,7 +186,9 @@ static void serve_links(struct loop *loop)
     DL_FOREACH2 (loop->carried, link, next_carried) served |= link_poll(link, false);
     if (!may_skip_timers(loop)) {
         int64_t now = clock_now();
-        if (loop->socket_links || now >= loop->kernel_due) {
+        if (now < loop->kernel_due && (link = lone_socket_link(loop))) {
+            served |= link_receive_input(link);
+        } else if (loop->socket_links || now >= loop->kernel_due) {
             served |= serve_descriptors(loop);
             loop->kernel_due = now + KERNEL_INTERVAL;
         }

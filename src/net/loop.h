@@ -28,6 +28,7 @@ struct watcher {
 struct loop {
     /* The owner's choices, made before loop_start. */
     bool no_progress_thread, no_bulk_thread;
+    bool has_busy_watchers; /* whose descriptors carry messages, and must be looked at in every poll */
     void (*flushing)(struct loop *loop);                   /* may add to the batches before they leave */
     int64_t (*run_timers)(struct loop *loop, int64_t now); /* returns when they are due next */
 

@@ -4,10 +4,15 @@
 
 #include <string.h>
 #include <sys/param.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum {
     HEADER_SIZE = sizeof(uint64_t),
     LARGEST_RECORD = 64 << 10, /* the reader starts on this much while the writer copies more */
+    LONG_COPY = 4 << 10,
+    UNCACHEABLE_RUN = 8 << 20, /* so much of one transfer will not stay in a cache anyway */
     LEAST_ROOM = 4 * RING_LINE,
     REPORT_STEP = RING_SIZE / 8,
     START = RING_SIZE, /* not 0, so that zeroed memory shows as damage */
@@ -161,12 +166,40 @@ static void close_record(struct ring_reader *reader, bool *wake)
     *wake |= claim_wake_up(&reader->ring->writer_asleep);
 }
 
+/* Writes around the cache, which saves reading each line first. memcpy does that only when one call is huge.
+ */
+static void copy_past_cache(uint8_t *to, const uint8_t *from, size_t size)
+{
+    size_t at = 0;
+#ifdef __SSE2__
+    at = MIN(size, -(uintptr_t)to % RING_LINE);
+    memcpy(to, from, at);
+    for (size_t end = size - (size - at) % RING_LINE; at < end; at += sizeof(__m128i))
+        _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
+    _mm_sfence();
+#endif
+    memcpy(to + at, from + at, size - at);
+}
+
+static void copy_out(struct ring_reader *reader, uint8_t *to, const uint8_t *from, size_t size)
+{
+    if (size >= LONG_COPY) {
+        bool continues = (uintptr_t)to - reader->run_end <= LARGEST_RECORD;
+        reader->run = continues ? reader->run + size : size;
+        reader->run_end = (uintptr_t)to + size;
+    }
+    if (size >= LONG_COPY && reader->run > UNCACHEABLE_RUN)
+        copy_past_cache(to, from, size);
+    else
+        memcpy(to, from, size);
+}
+
 size_t ring_read(struct ring_reader *reader, void *to, size_t size, bool *wake)
 {
     if (reader->damaged || (!reader->header && !open_record(reader))) return 0;
     size_t whole = reader->header & SIZE_BITS;
     size = MIN(size, whole - reader->taken);
-    memcpy(to, data_at(reader->ring, reader->position) + reader->taken, size);
+    copy_out(reader, to, data_at(reader->ring, reader->position) + reader->taken, size);
     reader->damaged = atomic_load(header_at(reader->ring, reader->position)) != reader->header;
     if (reader->damaged) return 0;
     reader->taken += size;

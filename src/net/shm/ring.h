@@ -30,7 +30,9 @@ struct ring_reader {
     struct ring *ring;
     uint64_t position, reported;
     uint64_t header; /* of the record at `position` once it has been checked, else 0 */
-    size_t taken;    /* of that record */
+    size_t run;      /* of long copies to adjoining memory, up to `run_end` */
+    uintptr_t run_end;
+    size_t taken; /* of that record */
     bool damaged;
 };
 
