@@ -107,6 +107,9 @@ def measure(bed: Bed, column: str, case: str) -> Figures:
     """One cell of the table, with a fresh server."""
     if column == "native":
         return {} if case == MIGRATE else _measure_case(bed, Route(bed.driver), case)
+    if column == "local":
+        private = Route(bed.driver, [str(bed.yonder / "bin/yonder"), "run", "--on", "local", "--"])
+        return {} if case in (MIGRATE, FOOTPRINT) else _measure_case(bed, private, case)
     if column == "bare":
         return _measure_bare(bed, BARE_FIGURES[case]) if case in BARE_FIGURES else {}
     count, plain = 2 if case == MIGRATE else 1, column == "plain"

@@ -45,6 +45,15 @@ def _bulk(results: Results) -> Iterator[Floor]:
                 yield Floor("encrypted", figure, False, min(peer, 0.9 * stream), "peer, or 0.9x bare")
 
 
+def _local(results: Results) -> Iterator[Floor]:
+    native = results.get("native", {})
+    if (direct := native.get("roundtrip")) and (bare := results.get("bare", {}).get("roundtrip")):
+        yield Floor("local", "roundtrip", True, max(1.5 * direct, 0.75 * bare), "1.5x native, or 0.75x bare")
+    for figure in ("launches", "write", "read"):
+        if base := native.get(figure):
+            yield Floor("local", figure, False, 0.4 * base, "0.4x native")
+
+
 def _footprint() -> Iterator[Floor]:
     for column in ("encrypted", "plain"):
         for side in ("client", "server"):
@@ -87,6 +96,7 @@ def _cci(results: Results) -> Iterator[Floor]:
 
 def judge(results: Results) -> Iterator[tuple[Floor, float]]:
     """Each floor whose figures were all measured, with Yonder's value."""
-    for floor in (*_relative(results), *_bulk(results), *_footprint(), *_cluster(results), *_cci(results)):
+    relative = (floor for rules in (_relative, _bulk, _local, _cluster, _cci) for floor in rules(results))
+    for floor in (*relative, *_footprint()):
         if (value := results.get(floor.column, {}).get(floor.figure)) is not None:
             yield floor, value

@@ -11,7 +11,9 @@ _Static_assert(sizeof(struct event) % 8 == 0, "payloads are read in place as str
 
 void event_prepare(struct event *event, struct endpoint *endpoint, struct connection_state *connection)
 {
-    *event = (struct event){.endpoint = endpoint, .connection = connection};
+    event->endpoint = endpoint;
+    event->connection = connection;
+    event->undecided = false;
     if (connection) connection->references++;
 }
 

@@ -153,11 +153,13 @@ struct operation *operation_make(struct connection_state *connection, enum messa
     struct operation *operation = malloc(sizeof *operation + size);
     if (!operation) return NULL;
     bool timed = connection->send_timeout && connection_is_reliable(connection);
-    *operation =
-        (struct operation){.kind = kind,
-                           .flags = flags,
-                           .deadline = timed ? clock_now() + connection->send_timeout * MICROSECOND : NEVER,
-                           .size = size};
+    /* Field by field, and without those of an RMA: clearing it all is a tenth of a short message's cost. */
+    operation->kind = kind;
+    operation->flags = flags;
+    operation->deadline = timed ? clock_now() + connection->send_timeout * MICROSECOND : NEVER;
+    operation->leads = operation->moving = operation->ended = false;
+    operation->local = NULL;
+    operation->size = size;
     event_prepare(&operation->event, connection->endpoint, connection);
     operation->event.public.send =
         (cci_event_send_t){CCI_EVENT_SEND, CCI_SUCCESS, &connection->public, (void *)context};

@@ -146,7 +146,7 @@ int cci_rma(cci_connection_t *public, const void *msg, uint32_t msg_len, cci_rma
     if (!last) return CCI_ENOMEM;
     found->users++;
     rma->local = found;
-    rma->piece.region = region_linear(found->base + local_offset, data_len);
+    rma->piece = (struct piece){.region = region_linear(found->base + local_offset, data_len)};
     rma->target = (struct rma_target){.offset = remote_offset, .length = data_len};
     memcpy(&rma->target.handle, remote, sizeof *remote); /* it may lie in a message, at any address */
     operation_queue(rma);
