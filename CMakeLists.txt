@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 3.25)
 project(Yonder VERSION 0.1.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,7 +12,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(YONDER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 option(YONDER_TESTS "Build the tests, which need cmocka" OFF)
 
-add_compile_options(-Wall -Wextra)
+# A short message passes through many small functions in several files.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
+
+add_compile_options(-Wall -Wextra -fno-plt)
 add_compile_definitions(_GNU_SOURCE)
 if(YONDER_SANITIZE)
   add_compile_options(-fsanitize=${YONDER_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -23,6 +27,7 @@ find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBFABRIC libfabric)
+include(cmake/FindEachMPI.cmake)
 
 # The build tree has the layout of an installed one, so bin/yonder finds its parts in both.
 foreach(folder src examples bench)

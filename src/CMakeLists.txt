@@ -40,6 +40,8 @@ install(TARGETS cci DESTINATION lib)
 install(FILES cci/cci.pc DESTINATION lib/pkgconfig)
 add_subdirectory(cli/cci)
 
+add_subdirectory(mpi)
+
 add_layer(yonder_wire STATIC wire)
 target_include_directories(yonder_wire SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
 target_link_libraries(yonder_wire PUBLIC yonder_net)

@@ -98,7 +98,7 @@ static bool parse_fabric_timeout(const char *text)
 
 static bool parse_disable(const char *text)
 {
-    static const char *const words[] = {"batch", "spin", "inline", "map", "direct"};
+    static const char *const words[] = {"batch", "spin", "inline", "map", "direct", "sockets"};
     while (*(text += strspn(text, ", "))) {
         size_t length = strcspn(text, ", ");
         int found = find_word(text, length, words, COUNT(words));
@@ -122,7 +122,7 @@ static const struct {
     {"YONDER_PLAIN_DATA", parse_plain_data, "0 or 1"},
     {"YONDER_MIRROR", parse_mirror, "0 or 1"},
     {"YONDER_TIMEOUT", parse_timeout, "a number of seconds from 0.1 to 1000000"},
-    {"YONDER_DISABLE", parse_disable, "a list of batch, spin, inline, map and direct"},
+    {"YONDER_DISABLE", parse_disable, "a list of batch, spin, inline, map, direct and sockets"},
 };
 
 static void read_environment(void)

@@ -12,6 +12,7 @@ enum shortcut {
     SHORTCUT_INLINE = 1 << 2, /* small transfers inside the batch */
     SHORTCUT_MAP = 1 << 3,    /* transfers straight into a driver's mapped memory */
     SHORTCUT_DIRECT = 1 << 4, /* transfers from node to node */
+    SHORTCUT_SOCKETS = 1 << 5, /* waking for MPI by its own sockets, in place of doorbells */
 };
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };

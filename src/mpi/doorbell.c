@@ -1,0 +1,165 @@
+#include "mpi/doorbell.h"
+
+#include "base/clock.h"
+#include "base/settings.h"
+#include "mpi/library.h"
+#include "mpi/segment.h"
+#include "net/fabric/fabric.h"
+#include "net/udp/datagram.h"
+
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* We cannot see whether a rank of another node sleeps. After a ring it looks often for about this long. */
+#define REMOTE_RING_INTERVAL (300 * MICROSECOND)
+
+/* What the ranks tell one another. */
+struct door {
+    struct sockaddr_in address;
+    uint64_t secret;
+    int32_t node, place; /* the node's first rank, and this one's place on it */
+    int32_t is_open_to_other_nodes;
+};
+
+struct sign {
+    alignas(128) atomic_bool listening;
+};
+
+static int own_rank, fd = -1, ringable_count, *ringable;
+static struct door *doors;
+static struct sign *signs; /* shared, by place */
+static _Atomic int64_t *last_rings;
+
+static bool is_loopback(const struct sockaddr *address)
+{
+    return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+/* The address under which launchers know this node; or, where that is a loopback one, its first other. */
+static void choose_public_address(struct sockaddr_in *address)
+{
+    char name[NI_MAXHOST] = "";
+    struct addrinfo *named = NULL;
+    struct ifaddrs *interfaces = NULL;
+    const struct sockaddr *chosen = NULL;
+    gethostname(name, sizeof name - 1);
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = AF_INET}, &named) == 0 && !is_loopback(named->ai_addr))
+        chosen = named->ai_addr;
+    getifaddrs(&interfaces);
+    for (const struct ifaddrs *at = interfaces; at && !chosen; at = at->ifa_next)
+        if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_UP && !is_loopback(at->ifa_addr))
+            chosen = at->ifa_addr;
+    if (chosen) memcpy(address, chosen, sizeof *address);
+    if (named) freeaddrinfo(named);
+    freeifaddrs(interfaces);
+}
+
+static bool open_door(struct door *door, bool has_other_nodes, struct problem *problem)
+{
+    door->address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    if (has_other_nodes && (!shortcut_enabled(SHORTCUT_SOCKETS) || fabric_has_hardware()))
+        choose_public_address(&door->address);
+    door->is_open_to_other_nodes = !is_loopback((struct sockaddr *)&door->address);
+    fd = udp_open(&door->address);
+    bool opened = fd >= 0 && getrandom(&door->secret, sizeof door->secret, 0) > 0 &&
+                  getsockname(fd, (struct sockaddr *)&door->address, &(socklen_t){sizeof door->address}) == 0;
+    return opened || FAIL(problem, "cannot open a UDP port for wake-ups: %m");
+}
+
+static void share_signs(MPI_Comm node, int place, int places, struct problem *problem)
+{
+    char name[SEGMENT_NAME_SIZE] = "";
+    size_t size = (size_t)places * sizeof *signs;
+    if (place == 0) signs = segment_make(size, name, problem);
+    mpi.Bcast(name, sizeof name, MPI_CHAR, 0, node);
+    if (place != 0) signs = segment_attach(name, size, problem);
+    mpi.Barrier(node);
+    if (place == 0) segment_forget_name(name);
+}
+
+static bool is_neighbour(int rank)
+{
+    return doors[rank].node == doors[own_rank].node;
+}
+
+static bool needs_ring(int rank)
+{
+    return is_neighbour(rank) || (doors[rank].is_open_to_other_nodes && doors[own_rank].is_open_to_other_nodes);
+}
+
+void doorbells_start(void)
+{
+    struct problem problem = {""};
+    struct door own = {0};
+    MPI_Comm node;
+    int size, places;
+    mpi.Comm_rank(MPI_COMM_WORLD, &own_rank);
+    mpi.Comm_size(MPI_COMM_WORLD, &size);
+    mpi.Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    mpi.Comm_rank(node, &own.place);
+    mpi.Comm_size(node, &places);
+    mpi.Allreduce(&own_rank, &own.node, 1, MPI_INT, MPI_MIN, node);
+    share_signs(node, own.place, places, &problem);
+    mpi.Comm_free(&node);
+    open_door(&own, places < size, &problem);
+    doors = calloc((size_t)size, sizeof *doors);
+    ringable = calloc((size_t)size, sizeof *ringable);
+    last_rings = calloc((size_t)size, sizeof *last_rings);
+    if (!doors || !ringable || !last_rings) end_job("out of memory");
+    end_job_together(problem.text);
+    mpi.Allgather(&own, sizeof own, MPI_BYTE, doors, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+    for (int rank = 0; rank < size; rank++)
+        if (rank != own_rank && needs_ring(rank)) ringable[ringable_count++] = rank;
+}
+
+int doorbells_count(void)
+{
+    return ringable_count;
+}
+
+const int *doorbells_ranks(void)
+{
+    return ringable;
+}
+
+static bool is_time_to_ring(int rank)
+{
+    if (is_neighbour(rank)) {
+        atomic_bool *listening = &signs[doors[rank].place].listening;
+        return atomic_load(listening) && atomic_exchange(listening, false);
+    }
+    int64_t now = clock_now();
+    if (now - last_rings[rank] < REMOTE_RING_INTERVAL) return false;
+    last_rings[rank] = now;
+    return true;
+}
+
+void doorbell_ring(int rank)
+{
+    if (needs_ring(rank) && is_time_to_ring(rank))
+        udp_send(fd, &doors[rank].address, doors[rank].secret, (struct blob){0});
+}
+
+int doorbell_fd(void)
+{
+    return fd;
+}
+
+void doorbell_listen(bool listening)
+{
+    atomic_store(&signs[doors[own_rank].place].listening, listening);
+}
+
+bool doorbell_answer(void)
+{
+    static struct datagram datagram;
+    bool rung = false;
+    while (udp_receive(fd, &datagram)) rung |= datagram.addressee == doors[own_rank].secret;
+    return rung;
+}

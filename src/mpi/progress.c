@@ -1,0 +1,103 @@
+#include "mpi/progress.h"
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "mpi/doorbell.h"
+#include "mpi/pacer.h"
+#include "mpi/turn.h"
+#include "mpi/wake.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+/* While the program is inside MPI, every message would wake us for nothing. So we look at this interval, and
+ * after a number of looks leave it to the program to wake us. */
+#define TICK MILLISECOND
+enum { TICKS_BEFORE_PARKING = 10 };
+
+static atomic_bool running;
+static bool in_python;
+
+static bool poll_in_turn(void)
+{
+    if (!turn_try()) return false;
+    bool may_poll = running;
+    if (may_poll) pacer_poll_mpi();
+    turn_give_back();
+    return may_poll;
+}
+
+static void *make_progress(void *unused)
+{
+    const struct timespec tick = clock_timespec(TICK);
+    prctl(PR_SET_TIMERSLACK, 5 * MICROSECOND);
+    for (int ticks = 0; running;) {
+        if (pacer_work(poll_in_turn)) {
+            ticks = 0;
+            pacer_sleep();
+            continue;
+        }
+        if (++ticks % TICKS_BEFORE_PARKING == 0) turn_await_program();
+        nanosleep(&tick, NULL);
+        pacer_expect_more(); /* nobody has rung meanwhile, since we were not listening */
+    }
+    return unused;
+}
+
+/* Called inside a wrapper, so the thread is outside MPI, and stays there once it has the turn again. */
+static void dismiss_thread(void)
+{
+    running = false;
+}
+
+/* MPI's own exit handlers must not meet a poll. */
+static void at_exit(void)
+{
+    turn_enter();
+    dismiss_thread();
+    turn_leave();
+}
+
+static void in_child(void)
+{
+    atomic_fetch_and(&turn, ~(unsigned)(TURN_THREAD_INSIDE | TURN_THREAD_WAITS));
+}
+
+void progress_start(void)
+{
+    pacer_start();
+    wake_start();
+    in_python = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
+    running = true;
+    pthread_atfork(NULL, NULL, in_child);
+    if (atexit(at_exit) != 0 || !thread_start(NULL, "yonder-progress", make_progress, NULL))
+        end_job("cannot start the progress thread");
+}
+
+void progress_stop(void)
+{
+    dismiss_thread();
+    wake_stop();
+    pacer_stop();
+}
+
+static bool is_predefined(MPI_Op op)
+{
+    const MPI_Op predefined[] = {MPI_SUM,  MPI_MAX,  MPI_MIN,    MPI_PROD,   MPI_LAND,    MPI_BAND,  MPI_LOR, MPI_BOR,
+                                 MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
+    for (size_t i = 0; i < COUNT(predefined); i++)
+        if (op == predefined[i]) return true;
+    return false;
+}
+
+/* Our thread would wait for Python's lock inside MPI, and the lock's holder for its turn. */
+void progress_note_deferred_op(MPI_Op op)
+{
+    if (!in_python || !running || is_predefined(op)) return;
+    log_warning("a non-blocking reduction with a function written in Python cannot run on another thread; this "
+                "rank goes on without its progress thread");
+    dismiss_thread();
+}

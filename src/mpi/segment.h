@@ -1,0 +1,12 @@
+/* Memory that the ranks of a node share. One makes it, others attach by its name, and then the name goes. */
+#pragma once
+
+#include "base/log.h"
+
+enum { SEGMENT_NAME_SIZE = 40 };
+
+/* Zeroed, and backed at once, so that a full /dev/shm is an error here and no SIGBUS later. These return NULL
+ * with a problem. munmap frees the memory. */
+void *segment_make(size_t size, char name[SEGMENT_NAME_SIZE], struct problem *problem);
+void *segment_attach(const char *name, size_t size, struct problem *problem);
+void segment_forget_name(const char *name);

@@ -1,0 +1,76 @@
+/* MPI's start and end: which engine runs, and the thread level that the program sees. */
+#include "base/settings.h"
+#include "mpi/ghost/engine.h"
+#include "mpi/progress.h"
+#include "mpi/sockets.h"
+
+#include <dlfcn.h>
+#include <sys/param.h>
+
+static bool has_thread;
+static int program_level = -1;
+
+static bool wants_ghosts(void)
+{
+    return setting_text("CSP_NG") || dlsym(RTLD_DEFAULT, "yonder_is_casper");
+}
+
+static int start_with_thread(int *argc, char ***argv, int required, int *provided)
+{
+    /* The thread takes turns with the program, which is what this level allows. Some of Open MPI's components
+     * refuse the highest. */
+    int level, status = mpi.Init_thread(argc, argv, MAX(required, MPI_THREAD_SERIALIZED), &level);
+    if (status != MPI_SUCCESS) return status;
+    *provided = program_level = MIN(MAX(required, MPI_THREAD_SINGLE), level);
+    struct problem problem = settings()->problem;
+    if (level < MPI_THREAD_SERIALIZED) problem_set(&problem, "this MPI does not allow a second thread");
+    settings_allow_threads("MPI's thread engine", &problem);
+    end_job_together(problem.text);
+    progress_start();
+    has_thread = true;
+    return MPI_SUCCESS;
+}
+
+static int init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    int started = 0;
+    library_check();
+    mpi.Initialized(&started);
+    if (started || !provided) return mpi.Init_thread(argc, argv, required, provided); /* for MPI's own error */
+    if (wants_ghosts() && ghosts_are_switched_off()) return mpi.Init_thread(argc, argv, required, provided);
+    sockets_start();
+    if (!wants_ghosts()) return start_with_thread(argc, argv, required, provided);
+    int status = mpi.Init_thread(argc, argv, required, provided);
+    if (status == MPI_SUCCESS) ghosts_start();
+    return status;
+}
+
+static int init(int *argc, char ***argv)
+{
+    if (!wants_ghosts() || !ghosts_are_switched_off()) return init_thread(argc, argv, MPI_THREAD_SINGLE, &(int){0});
+    library_check();
+    return mpi.Init(argc, argv);
+}
+
+static int query_thread(int *provided)
+{
+    int status = mpi.Query_thread(provided);
+    if (status == MPI_SUCCESS && program_level >= 0) *provided = program_level;
+    return status;
+}
+
+static int finalize(void)
+{
+    if (has_thread) progress_stop();
+    has_thread = false;
+    return mpi.Finalize();
+}
+
+/* After library.c has filled the table. */
+__attribute__((constructor(102))) static void hook_start_and_end(void)
+{
+    hooks.Init = init;
+    hooks.Init_thread = init_thread;
+    hooks.Query_thread = query_thread;
+    hooks.Finalize = finalize;
+}

@@ -1,0 +1,180 @@
+#include "mpi/wake.h"
+
+#include "base/thread.h"
+#include "mpi/doorbell.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Both MPIs send less than this at once, and copy it out in the receiver's wait. */
+enum { LEAST_MESSAGE = 4096 };
+
+/* The members of a communicator or window that need a ring, sorted by their rank in it. */
+struct members {
+    int count;
+    struct member {
+        int rank, world_rank;
+        atomic_bool recent;
+    } items[];
+};
+
+bool wake_is_on;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making the lists */
+static int comm_key, window_key, own_rank;
+static MPI_Group world;
+
+static int forget_comm(MPI_Comm comm, int key, void *members, void *unused)
+{
+    (void)comm, (void)key, (void)unused;
+    free(members);
+    return MPI_SUCCESS;
+}
+
+static int forget_window(MPI_Win win, int key, void *members, void *unused)
+{
+    (void)win, (void)key, (void)unused;
+    free(members);
+    return MPI_SUCCESS;
+}
+
+void wake_start(void)
+{
+    mpi.Comm_rank(MPI_COMM_WORLD, &own_rank);
+    mpi.Comm_group(MPI_COMM_WORLD, &world);
+    mpi.Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_comm, &comm_key, NULL);
+    mpi.Win_create_keyval(MPI_WIN_NULL_COPY_FN, forget_window, &window_key, NULL);
+    wake_is_on = doorbells_count() > 0;
+}
+
+void wake_stop(void)
+{
+    int found;
+    wake_is_on = false;
+    mpi.Comm_get_attr(MPI_COMM_WORLD, comm_key, &(void *){0}, &found);
+    if (found) mpi.Comm_delete_attr(MPI_COMM_WORLD, comm_key);
+    mpi.Comm_free_keyval(&comm_key);
+    mpi.Win_free_keyval(&window_key);
+    mpi.Group_free(&world);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return ((const struct member *)a)->rank - ((const struct member *)b)->rank;
+}
+
+/* Frees the group. */
+static struct members *members_of_group(MPI_Group group)
+{
+    const int count = doorbells_count(), *world_ranks = doorbells_ranks();
+    struct members *members = calloc(1, sizeof *members + (size_t)count * sizeof *members->items);
+    int *ranks = calloc((size_t)count, sizeof *ranks);
+    if (!members || !ranks) end_job("out of memory");
+    mpi.Group_translate_ranks(world, count, world_ranks, group, ranks);
+    mpi.Group_free(&group);
+    for (int i = 0; i < count; i++)
+        if (ranks[i] != MPI_UNDEFINED) members->items[members->count++] = (struct member){ranks[i], world_ranks[i]};
+    qsort(members->items, (size_t)members->count, sizeof *members->items, by_rank);
+    free(ranks);
+    return members;
+}
+
+static struct members nobody;
+
+static struct members *members_of_comm(MPI_Comm comm)
+{
+    struct members *members;
+    int found = 0, is_inter = 0;
+    MPI_Group group;
+    if (comm == MPI_COMM_NULL) return &nobody;
+    HOLDING(&lock);
+    if (mpi.Comm_get_attr(comm, comm_key, &members, &found) != MPI_SUCCESS) return &nobody;
+    if (found) return members;
+    mpi.Comm_test_inter(comm, &is_inter);
+    (is_inter ? mpi.Comm_remote_group : mpi.Comm_group)(comm, &group);
+    members = members_of_group(group);
+    mpi.Comm_set_attr(comm, comm_key, members);
+    return members;
+}
+
+static struct members *members_of_window(MPI_Win win)
+{
+    struct members *members;
+    int found = 0;
+    MPI_Group group;
+    if (win == MPI_WIN_NULL) return &nobody;
+    HOLDING(&lock);
+    if (mpi.Win_get_attr(win, window_key, &members, &found) != MPI_SUCCESS) return &nobody;
+    if (found) return members;
+    mpi.Win_get_group(win, &group);
+    members = members_of_group(group);
+    mpi.Win_set_attr(win, window_key, members);
+    return members;
+}
+
+static struct member *ring_one(struct members *members, int rank)
+{
+    struct member *member = rank < 0 ? NULL : bsearch(&(struct member){rank}, members->items, (size_t)members->count,
+                                    sizeof *members->items, by_rank);
+    if (member) doorbell_ring(member->world_rank);
+    return member;
+}
+
+static void ring_all(const struct members *members)
+{
+    for (int i = 0; i < members->count; i++) doorbell_ring(members->items[i].world_rank);
+}
+
+static bool needs_progress(MPI_Count count, MPI_Datatype type)
+{
+    MPI_Count size = 0;
+    if (count <= 0 || type == MPI_DATATYPE_NULL) return false;
+    return count >= LEAST_MESSAGE ||
+           (mpi.Type_size_x(type, &size) == MPI_SUCCESS && size >= LEAST_MESSAGE / count);
+}
+
+void wake_self(void)
+{
+    doorbell_ring(own_rank);
+}
+
+/* A receive from any source has no one to ring. The sender's own thread looks often for a while. */
+void wake_peer(MPI_Comm comm, int rank)
+{
+    ring_one(members_of_comm(comm), rank);
+}
+
+void wake_for_message(MPI_Comm comm, int rank, MPI_Count count, MPI_Datatype type)
+{
+    if (needs_progress(count, type)) wake_peer(comm, rank);
+}
+
+void wake_self_for_message(MPI_Count count, MPI_Datatype type)
+{
+    if (needs_progress(count, type)) wake_self();
+}
+
+void wake_members(MPI_Comm comm)
+{
+    ring_all(members_of_comm(comm));
+    wake_self();
+}
+
+void wake_target(MPI_Win win, int rank)
+{
+    struct member *member = ring_one(members_of_window(win), rank);
+    if (member) member->recent = true;
+}
+
+void wake_recent_targets(MPI_Win win)
+{
+    struct members *members = members_of_window(win);
+    for (int i = 0; i < members->count; i++)
+        if (members->items[i].recent && atomic_exchange(&members->items[i].recent, false))
+            doorbell_ring(members->items[i].world_rank);
+}
+
+void wake_all_targets(MPI_Win win)
+{
+    ring_all(members_of_window(win));
+}
