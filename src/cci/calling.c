@@ -24,7 +24,6 @@ static bool await_datagrams(struct connection_state *connection)
     if (endpoint->device->kind != DEVICE_SOCK || connection_is_reliable(connection)) return true;
     if (getrandom(&connection->addressee, sizeof connection->addressee, 0) < 0) return false;
     connection->addressee |= 1;
-    endpoint->loop.has_busy_watchers = true;
     HASH_ADD(hh, endpoint->by_addressee, addressee, sizeof connection->addressee, connection);
     return connection->hh.tbl != NULL;
 }

@@ -59,16 +59,20 @@ bool link_arm(struct link *link)
 
 bool link_awaits_only_input(const struct link *link)
 {
-    return link->watched == (EPOLLRDHUP | EPOLLIN) && !link->upgrade && !link_failed(link);
+    return link->watched == (EPOLLRDHUP | EPOLLIN) && !link->upgrade && !link_failed(link) &&
+           !link->stream->carrier;
 }
 
 static void descriptor_ready(struct watcher *watcher, uint32_t events)
 {
     struct link *link = CONTAINER_OF(watcher, struct link, watcher);
-    if (link->stream->carrier)
+    if (link->stream->carrier) {
         link_poll(link, true);
-    else if (!link->upgrade)
+    } else if (!link->upgrade) {
+        link->loop->latest = link;
+        link->loop->streak++;
         serve(link, events);
+    }
 }
 
 /* The handshake may have read ahead. Waiting to write gets the link served at once. */
@@ -209,6 +213,10 @@ void link_reap(struct link *link)
     link->handlers->closed(link, link->failure);
     if (link->bulk.moving) bulk_drop(link);
     DL_DELETE(link->loop->links, link);
+    if (link->loop->latest == link) {
+        link->loop->latest = NULL;
+        link->loop->streak = 0;
+    }
     if (link->prev_carried)
         DL_DELETE2(link->loop->carried, link, prev_carried, next_carried);
     else

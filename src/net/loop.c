@@ -20,7 +20,7 @@
 /* How often epoll is asked while the links can be polled without it. */
 #define KERNEL_INTERVAL (100 * MICROSECOND)
 
-enum { POLLS_BETWEEN_TIMERS = 32 };
+enum { POLLS_BETWEEN_TIMERS = 32, POLLS_BETWEEN_LOOKS = 8, LONG_STREAK = 4 };
 
 void sleeper_wake(struct sleeper *sleeper)
 {
@@ -152,6 +152,7 @@ static bool serve_descriptors(struct loop *loop)
     int count = epoll_wait(loop->epoll_fd, events, COUNT(events), 0);
     for (int i = 0; i < count; i++) {
         struct watcher *watcher = events[i].data.ptr;
+        if (!loop->latest || watcher != &loop->latest->watcher) loop->streak = 0;
         watcher->ready(watcher, events[i].events);
     }
     return count > 0;
@@ -171,12 +172,12 @@ static bool may_skip_timers(struct loop *loop)
     return loop->coarse_time == before && visits_of(loop) % POLLS_BETWEEN_TIMERS != 0;
 }
 
-/* Reading a socket outright saves the system call that would ask whether to. */
-static struct link *lone_socket_link(const struct loop *loop)
+/* Reading a socket outright saves the system call that would ask whether to. That pays while one link has all
+ * the traffic; any others are still looked at every few polls. */
+static bool may_read_outright(struct loop *loop)
 {
-    struct link *link = loop->links;
-    bool lone = loop->socket_links == 1 && !link->next && !loop->has_busy_watchers;
-    return lone && link_awaits_only_input(link) ? link : NULL;
+    return loop->streak >= LONG_STREAK && link_awaits_only_input(loop->latest) &&
+           (loop->socket_links == 1 || visits_of(loop) % POLLS_BETWEEN_LOOKS != 0);
 }
 
 static void serve_links(struct loop *loop)
@@ -186,8 +187,8 @@ static void serve_links(struct loop *loop)
     DL_FOREACH2 (loop->carried, link, next_carried) served |= link_poll(link, false);
     if (!may_skip_timers(loop)) {
         int64_t now = clock_now();
-        if (now < loop->kernel_due && (link = lone_socket_link(loop))) {
-            served |= link_receive_input(link);
+        if (now < loop->kernel_due && may_read_outright(loop)) {
+            served |= link_receive_input(loop->latest);
         } else if (loop->socket_links || now >= loop->kernel_due) {
             served |= serve_descriptors(loop);
             loop->kernel_due = now + KERNEL_INTERVAL;

@@ -28,7 +28,6 @@ struct watcher {
 struct loop {
     /* The owner's choices, made before loop_start. */
     bool no_progress_thread, no_bulk_thread;
-    bool has_busy_watchers; /* whose descriptors carry messages, and must be looked at in every poll */
     void (*flushing)(struct loop *loop);                   /* may add to the batches before they leave */
     int64_t (*run_timers)(struct loop *loop, int64_t now); /* returns when they are due next */
 
@@ -38,6 +37,8 @@ struct loop {
     struct link *links, *moving; /* all of them; those with bulk work */
     struct link *carried;        /* those on a carrier, which are polled without the kernel */
     size_t socket_links;         /* the others */
+    struct link *latest;         /* the link that epoll has named last, and how often in a row */
+    uint64_t streak;
     struct sleeper driver, standby, mover;
     pthread_t progress_thread, bulk_thread;
     bool running;
