@@ -38,7 +38,8 @@ static _Atomic int64_t *last_rings;
 
 static bool is_loopback(const struct sockaddr *address)
 {
-    return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 ==
+           IN_LOOPBACKNET;
 }
 
 /* The address under which launchers know this node; or, where that is a loopback one, its first other. */
@@ -49,11 +50,13 @@ static void choose_public_address(struct sockaddr_in *address)
     struct ifaddrs *interfaces = NULL;
     const struct sockaddr *chosen = NULL;
     gethostname(name, sizeof name - 1);
-    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = AF_INET}, &named) == 0 && !is_loopback(named->ai_addr))
+    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = AF_INET}, &named) == 0 &&
+        !is_loopback(named->ai_addr))
         chosen = named->ai_addr;
     getifaddrs(&interfaces);
     for (const struct ifaddrs *at = interfaces; at && !chosen; at = at->ifa_next)
-        if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_UP && !is_loopback(at->ifa_addr))
+        if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_UP &&
+            !is_loopback(at->ifa_addr))
             chosen = at->ifa_addr;
     if (chosen) memcpy(address, chosen, sizeof *address);
     if (named) freeaddrinfo(named);
@@ -90,7 +93,8 @@ static bool is_neighbour(int rank)
 
 static bool needs_ring(int rank)
 {
-    return is_neighbour(rank) || (doors[rank].is_open_to_other_nodes && doors[own_rank].is_open_to_other_nodes);
+    return is_neighbour(rank) ||
+           (doors[rank].is_open_to_other_nodes && doors[own_rank].is_open_to_other_nodes);
 }
 
 void doorbells_start(void)

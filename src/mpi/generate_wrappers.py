@@ -16,7 +16,7 @@ DECLARATION = re.compile(r"\b(\w+)\s+P(MPIX?_\w+)\s*\(([^()]*)\)")
 UNWRAPPED = re.compile(r"MPI_(Wtime|Wtick|Pcontrol|Get_library_version|Aint_\w+|Status_(c|f|f08)2\w+)")
 
 SEND = "wake_for_message(a5, a3, a1, a2)"
-EXCHANGE = f"{SEND.replace('a5', 'a10')}; wake_for_message(a10, a8, a6, a7)"
+EXCHANGE = "wake_for_message(a10, a3, a1, a2); wake_for_message(a10, a8, a6, a7)"
 COLLECTIVES = (
     "barrier|bcast|gatherv?|scatterv?|allgatherv?|alltoall[vw]?|reduce|allreduce|reduce_scatter(_block)?"
     "|scan|exscan|neighbor_\\w+"
@@ -112,11 +112,9 @@ def wrapper(function: Function) -> str:
         "turn_leave();",
         "return result;",
     ]
-    return (
-        f"{function.result} (P{function.name})({function.signature})\n{{\n"
-        + "".join(f"    {line}\n" for line in body)
-        + f'}}\n{function.result} ({function.name})({function.signature}) __attribute__((alias("P{function.name}")));\n'
-    )
+    own, profiled = (f"{function.result} ({p}{function.name})({function.signature})" for p in ("", "P"))
+    lines = "".join(f"    {line}\n" for line in body)
+    return f'{profiled}\n{{\n{lines}}}\n{own} __attribute__((alias("P{function.name}")));\n'
 
 
 def main() -> None:

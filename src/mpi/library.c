@@ -74,7 +74,8 @@ void library_check(void)
                   "'yonder mpi' choose, or name the program's MPI with --mpi",
                   library_path, other);
     else if (series_in(version) != series_in(BUILT_FOR))
-        log_error("Yonder was built for " BUILT_FOR ", but the program uses %s (%s); build Yonder with that MPI",
+        log_error("Yonder was built for " BUILT_FOR
+                  ", but the program uses %s (%s); build Yonder with that MPI",
                   version, library_path);
     else
         return;

@@ -1,5 +1,5 @@
-/* How a progress thread or a ghost spends its time: it polls MPI while there is work, and sleeps until a socket
- * stirs, its doorbell rings or a timer ends. One thread of a process uses this. */
+/* How a progress thread or a ghost spends its time: it polls MPI while there is work, and sleeps until a
+ * socket stirs, its doorbell rings or a timer ends. One thread of a process uses this. */
 #pragma once
 
 #include <stdbool.h>

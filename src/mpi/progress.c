@@ -86,8 +86,9 @@ void progress_stop(void)
 
 static bool is_predefined(MPI_Op op)
 {
-    const MPI_Op predefined[] = {MPI_SUM,  MPI_MAX,  MPI_MIN,    MPI_PROD,   MPI_LAND,    MPI_BAND,  MPI_LOR, MPI_BOR,
-                                 MPI_LXOR, MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
+    const MPI_Op predefined[] = {MPI_SUM,    MPI_MAX,    MPI_MIN,     MPI_PROD,  MPI_LAND,
+                                 MPI_BAND,   MPI_LOR,    MPI_BOR,     MPI_LXOR,  MPI_BXOR,
+                                 MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP, MPI_OP_NULL};
     for (size_t i = 0; i < COUNT(predefined); i++)
         if (op == predefined[i]) return true;
     return false;
@@ -97,7 +98,8 @@ static bool is_predefined(MPI_Op op)
 void progress_note_deferred_op(MPI_Op op)
 {
     if (!in_python || !running || is_predefined(op)) return;
-    log_warning("a non-blocking reduction with a function written in Python cannot run on another thread; this "
-                "rank goes on without its progress thread");
+    log_warning(
+        "a non-blocking reduction with a function written in Python cannot run on another thread; this "
+        "rank goes on without its progress thread");
     dismiss_thread();
 }

@@ -1,5 +1,5 @@
-/* Finds the MPI library's sockets, which it makes as it first talks to each peer and on threads of its own, by
- * standing in for the calls that make them. */
+/* Finds the MPI library's sockets, which it makes as it first talks to each peer and on threads of its own,
+ * by standing in for the calls that make them. */
 #include "mpi/sockets.h"
 
 #include "base/settings.h"
@@ -30,7 +30,8 @@ static int watched(int fd, int result)
 {
     int error = errno, domain = AF_UNSPEC;
     bool is_the_programs = turn == 0 && gettid() == process;
-    if (set >= 0 && fd >= 0 && !is_the_programs && getpid() == process && shortcut_enabled(SHORTCUT_SOCKETS) &&
+    if (set >= 0 && fd >= 0 && !is_the_programs && getpid() == process &&
+        shortcut_enabled(SHORTCUT_SOCKETS) &&
         getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&
         (domain == AF_INET || domain == AF_INET6))
         epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {.fd = fd}});

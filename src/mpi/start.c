@@ -36,7 +36,8 @@ static int init_thread(int *argc, char ***argv, int required, int *provided)
     int started = 0;
     library_check();
     mpi.Initialized(&started);
-    if (started || !provided) return mpi.Init_thread(argc, argv, required, provided); /* for MPI's own error */
+    if (started || !provided)
+        return mpi.Init_thread(argc, argv, required, provided); /* for MPI's own error */
     if (wants_ghosts() && ghosts_are_switched_off()) return mpi.Init_thread(argc, argv, required, provided);
     sockets_start();
     if (!wants_ghosts()) return start_with_thread(argc, argv, required, provided);
@@ -47,7 +48,8 @@ static int init_thread(int *argc, char ***argv, int required, int *provided)
 
 static int init(int *argc, char ***argv)
 {
-    if (!wants_ghosts() || !ghosts_are_switched_off()) return init_thread(argc, argv, MPI_THREAD_SINGLE, &(int){0});
+    if (!wants_ghosts() || !ghosts_are_switched_off())
+        return init_thread(argc, argv, MPI_THREAD_SINGLE, &(int){0});
     library_check();
     return mpi.Init(argc, argv);
 }

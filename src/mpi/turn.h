@@ -1,5 +1,5 @@
-/* The progress thread and the program take turns inside MPI. The program's threads do not exclude one another,
- * so they run at whatever thread level they have asked for. */
+/* The progress thread and the program take turns inside MPI. The program's threads do not exclude one
+ * another, so they run at whatever thread level they have asked for. */
 #pragma once
 
 #include <stdatomic.h>

@@ -73,7 +73,8 @@ static struct members *members_of_group(MPI_Group group)
     mpi.Group_translate_ranks(world, count, world_ranks, group, ranks);
     mpi.Group_free(&group);
     for (int i = 0; i < count; i++)
-        if (ranks[i] != MPI_UNDEFINED) members->items[members->count++] = (struct member){ranks[i], world_ranks[i]};
+        if (ranks[i] != MPI_UNDEFINED)
+            members->items[members->count++] = (struct member){ranks[i], world_ranks[i]};
     qsort(members->items, (size_t)members->count, sizeof *members->items, by_rank);
     free(ranks);
     return members;
@@ -114,8 +115,9 @@ static struct members *members_of_window(MPI_Win win)
 
 static struct member *ring_one(struct members *members, int rank)
 {
-    struct member *member = rank < 0 ? NULL : bsearch(&(struct member){rank}, members->items, (size_t)members->count,
-                                    sizeof *members->items, by_rank);
+    struct member *member = rank < 0 ? NULL
+                                     : bsearch(&(struct member){rank}, members->items, (size_t)members->count,
+                                               sizeof *members->items, by_rank);
     if (member) doorbell_ring(member->world_rank);
     return member;
 }
