@@ -1,0 +1,13 @@
+import pytest
+from system.conftest import box, installed, pytest_runtest_makereport, pytest_sessionfinish  # noqa: F401
+
+pytest.register_assert_rewrite("jobs")
+
+from jobs import FAMILIES, Mpi  # noqa: E402
+
+
+@pytest.fixture(params=FAMILIES)
+def mpi(request, box):  # noqa: F811
+    launcher = Mpi(request.param, box)
+    yield launcher
+    launcher.close()

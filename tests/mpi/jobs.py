@@ -1,0 +1,115 @@
+"""Starts MPI jobs, on one node or across two hosts."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from sandbox import BUILD, SOURCE, YONDER, unshare
+
+FAMILIES = ["mpich", "openmpi"]
+HERE = Path(__file__).resolve().parent
+PROGRAMS = BUILD / "tests/mpi"
+HOSTS = ["first", "second"]
+REMOTE_SHELL = HERE / "harness/remote-shell"
+TIMED_OUT = 124
+
+
+def mpicc_of(family):
+    """The compiler wrapper that the build has used. Skips the test if there is none."""
+    found = re.search(rf"^YONDER_MPICC_{family}:\w+=(/.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    if not found:
+        pytest.skip(f"needs a build with {family}")
+    return Path(found[1])
+
+
+def passed(job):
+    """The scenarios that a job has got through so far."""
+    return re.findall(r"^passed (\w+)$", job.out, re.M)
+
+
+def messages(job):
+    """Yonder's lines on a job's standard error, without the launcher's."""
+    return [line for line in job.wait().err.splitlines() if line.startswith("yonder")]
+
+
+class Mpi:
+    def __init__(self, family, box):
+        self.family, self.box = family, box
+        self.mpicc = mpicc_of(family)
+        self.mpiexec = self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
+        self.libraries = BUILD / "lib/yonder" / family
+        box.env["YONDER_TRANSPORT"] = None
+
+    def program(self, name):
+        """What add_mpi_program has built for this MPI."""
+        return PROGRAMS / self.family / name
+
+    def start(self, program, *arguments, ranks=2, hosts=1, yonder=True, env=None, options=(), timeout=60):
+        """Start `ranks` in all, in equal blocks on the hosts. `program` is a path, or the name of one that
+        add_mpi_program has built. `env` is for the ranks and `options` for mpiexec. After `timeout` seconds
+        the job ends with the status TIMED_OUT."""
+        for stale in self.box.work.glob("release-*"):
+            shutil.rmtree(stale)
+        launch = self._mpich if self.family == "mpich" else self._openmpi
+        own_options, settings = launch(ranks, hosts, dict(env or {}))
+        return self.box.start(
+            *(self._two_hosts() if hosts > 1 else []),
+            *("timeout", "--kill-after=3", timeout),
+            *(self.mpiexec, *own_options, *options, "-n", ranks),
+            *("env", *(f"{name}={value}" for name, value in settings.items())),
+            *([YONDER, "mpi", "--"] if yonder else []),
+            *(self.program(program), *arguments),
+        )
+
+    def run(self, program, *arguments, timeout=60, **how):
+        """As `start`, but the job must succeed, and pass every scenario that the arguments name."""
+        job = self.start(program, *arguments, timeout=timeout, **how).succeeds(patience=timeout + 10)
+        named = [str(word) for word in arguments if not str(word).startswith("-")]
+        assert not (named and passed(job)) or passed(job) == named
+        return job
+
+    def close(self):
+        """Launchers put their ranks in sessions of their own, so the test's folder is what marks them."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if (process / "cwd").readlink() == self.box.work:
+                    os.kill(int(process.name), signal.SIGKILL)
+
+    @staticmethod
+    def _two_hosts():
+        unshare("--net", "--mount", "--pid", "--fork")
+        return [SOURCE / "scripts/two-hosts"]
+
+    @staticmethod
+    def _slots(ranks):
+        return f"{HOSTS[0]}:{(ranks + 1) // 2},{HOSTS[1]}:{ranks // 2}"
+
+    @staticmethod
+    def _is_crowded(ranks):
+        return ranks > len(os.sched_getaffinity(0))
+
+    def _mpich(self, ranks, hosts, env):
+        options, preloads = [], [env["LD_PRELOAD"]] if "LD_PRELOAD" in env else []
+        if self._is_crowded(ranks):
+            preloads.append(PROGRAMS / "harness/libmpich_yield.so")
+        if hosts > 1:
+            preloads.append(PROGRAMS / "harness/libmpich_finalize.so")
+            options = ["-launcher", "ssh", "-launcher-exec", REMOTE_SHELL, "-iface", "eth0"]
+            options += ["-hosts", self._slots(ranks)]
+            env = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "eth0"} | env
+        return options, env | ({"LD_PRELOAD": ":".join(map(str, preloads))} if preloads else {})
+
+    def _openmpi(self, ranks, hosts, env):
+        options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+        options += ["--mca", "odls_base_sigkill_timeout", "0"]
+        # As variables, so that a test can overrule them. Naming the layer spares each rank a search for hardware.
+        defaults = {"pml": "ob1", "btl": "self,vader", "mpi_yield_when_idle": int(self._is_crowded(ranks))}
+        if hosts > 1:
+            options += ["--host", self._slots(ranks), "--mca", "plm_rsh_agent", REMOTE_SHELL]
+            defaults |= {"btl": "self,vader,tcp", "btl_tcp_if_include": "eth0", "osc": "sm,pt2pt"}
+        return options, {f"OMPI_MCA_{name}": value for name, value in defaults.items()} | env
