@@ -73,7 +73,8 @@ target_link_libraries(yonder-worker PRIVATE yonder_listener yonder_wire OpenCL::
 add_library(yonder_commands STATIC cli/options.c cli/serving.c)
 target_link_libraries(yonder_commands PUBLIC yonder_listener)
 
-add_executable(yonder cli/main.c cli/cluster.c cli/devices.c cli/key.c cli/run.c cli/serve.c)
+add_executable(yonder cli/main.c cli/cluster.c cli/devices.c cli/key.c cli/run.c cli/serve.c
+  cli/mpi.c cli/mpi_elf.c cli/mpi_preload.c cli/mpi_program.c)
 target_link_libraries(yonder PRIVATE yonder_client yonder_commands PkgConfig::JANSSON)
 
 add_executable(dcld cli/dcld/main.c)

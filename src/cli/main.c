@@ -12,6 +12,7 @@ static const struct {
     {"serve", "share this machine's devices", serve_main},
     {"devices", "list the nodes and their devices", devices_main},
     {"key", "make the shared key, and show how to copy it", key_main},
+    {"mpi", "run a rank of an MPI program that communicates while it computes", mpi_main},
 };
 
 static int print_help(FILE *out, int status)
@@ -32,7 +33,9 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "--version") == 0) return puts("yonder " YONDER_VERSION) < 0;
     for (size_t i = 0; i < COUNT(commands); i++) {
         if (strcmp(argv[1], commands[i].name) != 0) continue;
-        if (*settings()->problem.text) return complain(EXIT_USAGE, "%s", settings()->problem.text);
+        /* A job's ranks agree on one of them to report a bad setting, once MPI has started. */
+        if (*settings()->problem.text && commands[i].main != mpi_main)
+            return complain(EXIT_USAGE, "%s", settings()->problem.text);
         return commands[i].main(argc - 1, argv + 1);
     }
     return complain(EXIT_USAGE, "unknown command '%s'; see 'yonder --help'", argv[1]);

@@ -1,0 +1,176 @@
+#include "cli/mpi_elf.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void read_output_of(char *const *words, const char *setting, struct bytes *output)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) return;
+    pid_t child = fork();
+    if (child == 0) {
+        int null = open("/dev/null", O_RDWR);
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(null, STDIN_FILENO);
+        dup2(null, STDERR_FILENO);
+        putenv((char *)setting);
+        execvp(words[0], words);
+        _exit(127);
+    }
+    close(ends[1]);
+    bytes_read_file(output, ends[0], SIZE_MAX);
+    close(ends[0]);
+    if (child > 0) waitpid(child, NULL, 0);
+}
+
+static bool is_named(const char *path, const char *pattern)
+{
+    return fnmatch(pattern, basename(path), FNM_EXTMATCH) == 0;
+}
+
+/* Vendors' MPIs too, so that they are refused and not overlooked. */
+bool is_mpi_library(const char *path)
+{
+    return is_named(path, "libmpi?(ch|_abi|_cray|_gnu*|_ibm|_intel|_nvidia|-*).so?(.*)");
+}
+
+bool is_casper_library(const char *path)
+{
+    return is_named(path, "libcasper.so?(.*)");
+}
+
+/* A preloaded library is listed under any of its names. All lead to SONAME.MINOR.PATCH. */
+static void guess_soname(const char *path, char soname[NAME_MAX + 1])
+{
+    char file[PATH_MAX];
+    bool has_version = strstr(basename(path), ".so.");
+    snprintf(soname, NAME_MAX + 1, "%.*s", NAME_MAX,
+             basename(!has_version && realpath(path, file) ? file : path));
+    char *version = strstr(soname, ".so.");
+    if (version) *strchrnul(version + strlen(".so."), '.') = '\0';
+}
+
+static bool note_library(const char *name, const char *path, struct mpi_use *use, struct problem *problem)
+{
+    char soname[NAME_MAX + 1];
+    use->has_casper |= is_casper_library(name);
+    if (!is_mpi_library(name)) return true;
+    guess_soname(name, soname);
+    if (*use->soname && strcmp(use->soname, soname) != 0)
+        return FAIL(problem, "the program would load two MPIs, %s and %s", use->soname, soname);
+    memcpy(use->soname, soname, sizeof soname);
+    snprintf(use->path, sizeof use->path, "%s", strcmp(path, "not found") == 0 ? "" : path);
+    return true;
+}
+
+/* "NAME => PATH (ADDRESS)", "NAME => not found" or "PATH (ADDRESS)". */
+static bool note_line(char *line, struct mpi_use *use, struct problem *problem)
+{
+    char *address = strrchr(line, '('), *arrow = strstr(line, " => ");
+    if (address && address > line) address[-1] = '\0';
+    if (arrow) *arrow = '\0';
+    return note_library(line, arrow ? arrow + strlen(" => ") : line, use, problem);
+}
+
+static bool ask_loader(const char *loader, const char *path, struct mpi_use *use, struct problem *problem)
+{
+    struct bytes listing = {0};
+    bool fine = true;
+    read_output_of((char *[]){(char *)loader, (char *)path, NULL}, "LD_TRACE_LOADED_OBJECTS=1", &listing);
+    char *lines = blob_copy(bytes_blob(&listing));
+    for (char *rest = lines; fine && rest;) fine = note_line(strsep(&rest, "\t\n"), use, problem);
+    free(lines);
+    bytes_free(&listing);
+    return fine;
+}
+
+/* Empty if the file cannot be read. */
+static struct blob map_file(const char *path)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return (struct blob){0};
+    void *data = fstat(fd, &status) == 0 ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
+                                         : MAP_FAILED;
+    close(fd);
+    return data == MAP_FAILED ? (struct blob){0} : (struct blob){data, (size_t)status.st_size};
+}
+
+static void unmap_file(struct blob file)
+{
+    if (file.size) munmap((void *)file.data, file.size);
+}
+
+static struct cursor cursor_at(struct blob file, size_t offset)
+{
+    struct cursor cursor = cursor_over(file);
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
+/* Finds a segment of an ELF file of our kind. Empty if there is none. */
+static struct blob segment_of(struct blob file, uint32_t type)
+{
+    Elf64_Ehdr header;
+    Elf64_Phdr segment;
+    struct cursor cursor = cursor_over(file);
+    cursor_read(&cursor, &header, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        return (struct blob){0};
+    cursor = cursor_at(file, header.e_phoff);
+    for (int i = 0; i < header.e_phnum; i++) {
+        cursor_read(&cursor, &segment, sizeof segment);
+        struct cursor contents = cursor_at(file, segment.p_offset);
+        if (segment.p_type == type) return cursor_take(&contents, segment.p_filesz);
+    }
+    return (struct blob){0};
+}
+
+/* The file's own, or ours for a library. NULL unless it is glibc's, since another would run the program. */
+static char *loader_for(struct blob file)
+{
+    struct blob self = map_file("/proc/self/exe"), name = segment_of(file, PT_INTERP);
+    char *loader = blob_copy(name.size ? name : segment_of(self, PT_INTERP));
+    unmap_file(self);
+    if (loader && is_named(loader, "ld?(64|-linux*).so*")) return loader;
+    free(loader);
+    return NULL;
+}
+
+/* By the keys of their messages about a failed start, which `strip` leaves. The dollar stands for the end of
+ * the string, so that this program does not match. */
+static bool has_mpi_inside(struct blob file)
+{
+    static const char *const keys[] = {"**mpi_init$", "mpi_init:startup:internal-failure$"};
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        char key[64];
+        size_t size = (size_t)snprintf(key, sizeof key, "%s", keys[i]);
+        *(volatile char *)&key[size - 1] = '\0';
+        if (memmem(file.data, file.size, key, size)) return true;
+    }
+    return false;
+}
+
+bool find_mpi_of_elf(const char *path, struct mpi_use *use, struct problem *problem)
+{
+    char real[PATH_MAX]; /* $ORIGIN is the real file's folder */
+    if (!realpath(path, real)) return true;
+    struct blob file = map_file(real);
+    char *loader = segment_of(file, PT_DYNAMIC).size ? loader_for(file) : NULL;
+    bool fine = !loader || ask_loader(loader, real, use, problem);
+    if (!*use->soname && segment_of(file, PT_LOAD).size && has_mpi_inside(file))
+        fine = FAIL(problem,
+                    "%s has its MPI linked in statically, where Yonder cannot come between; link it "
+                    "with the shared library",
+                    path);
+    free(loader);
+    unmap_file(file);
+    return fine;
+}
