@@ -30,7 +30,7 @@ static char **walk_env(char **words, bool apply)
 
 char **apply_env(char **words)
 {
-    while (is_word(basename(*words), "env")) {
+    while (*words && is_word(basename(*words), "env")) {
         const char *program = *walk_env(words, false);
         if (!program || *program == '-') break; /* env itself knows its other options */
         words = walk_env(words, true);
@@ -121,7 +121,7 @@ static bool read_interpreter(char *script, char line[LONGEST_FIRST_LINE + 1], ch
 static bool follow(char **words, int depth, struct mpi_use *use, struct problem *problem)
 {
     char path[PATH_MAX], line[LONGEST_FIRST_LINE + 1] = "", *interpreter[LONGEST_FIRST_LINE / 2 + 2] = {0};
-    if (depth > MOST_INTERPRETERS || !find_program(*words, path)) return true;
+    if (depth > MOST_INTERPRETERS || !*words || !find_program(*words, path)) return true;
     if (!find_mpi_of_elf(path, use, problem)) return false;
     if (*use->soname) return true;
     /* By its name, since it may be a script that picks a version. */
