@@ -1,4 +1,5 @@
 import pytest
+
 from system.conftest import box, installed, pytest_runtest_makereport, pytest_sessionfinish  # noqa: F401
 
 pytest.register_assert_rewrite("jobs")

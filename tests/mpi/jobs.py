@@ -1,6 +1,7 @@
 """Starts MPI jobs, on one node or across two hosts."""
 
 import contextlib
+import importlib.util
 import os
 import re
 import shutil
@@ -48,6 +49,17 @@ class Mpi:
     def program(self, name):
         """What add_mpi_program has built for this MPI."""
         return PROGRAMS / self.family / name
+
+    def own_library(self):
+        """The file of the MPI library itself."""
+        listing = self.box.start("ldd", self.libraries / "libyonder-mpi.so").succeeds().out
+        return Path(re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", listing)[1]).resolve()
+
+    def needs_mpi4py(self):
+        spec = importlib.util.find_spec("mpi4py.MPI") if importlib.util.find_spec("mpi4py") else None
+        soname = self.own_library().name.partition(".")[0] + ".so"
+        if not spec or soname not in self.box.start("ldd", spec.origin).succeeds().out:
+            pytest.skip(f"needs an mpi4py for {self.family}")
 
     def start(self, program, *arguments, ranks=2, hosts=1, yonder=True, env=None, options=(), timeout=60):
         """Start `ranks` in all, in equal blocks on the hosts. `program` is a path, or the name of one that
@@ -107,7 +119,7 @@ class Mpi:
     def _openmpi(self, ranks, hosts, env):
         options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
         options += ["--mca", "odls_base_sigkill_timeout", "0"]
-        # As variables, so that a test can overrule them. Naming the layer spares each rank a search for hardware.
+        # As variables, so that a test can overrule them. Naming the layers saves a search for hardware.
         defaults = {"pml": "ob1", "btl": "self,vader", "mpi_yield_when_idle": int(self._is_crowded(ranks))}
         if hosts > 1:
             options += ["--host", self._slots(ranks), "--mca", "plm_rsh_agent", REMOTE_SHELL]

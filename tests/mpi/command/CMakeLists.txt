@@ -1,0 +1,1 @@
+add_mpi_program(loaded loaded.c)
