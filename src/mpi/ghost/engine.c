@@ -1,13 +1,161 @@
 #include "mpi/ghost/engine.h"
 
-#include "mpi/library.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/settings.h"
+#include "casper.h"
+#include "mpi/ghost/crew.h"
+#include "mpi/ghost/disguise.h"
+#include "mpi/ghost/loans.h"
+#include "mpi/ghost/offload.h"
+#include "mpi/ghost/profile.h"
+#include "mpi/ghost/rma/rma.h"
+#include "mpi/ghost/settings.h"
+#include "mpi/pacer.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int (*next_finalize)(void);
+
+int CSP_ghost_size(int *ng)
+{
+    if (!ng) return -1;
+    *ng = crew.ghost_count;
+    return 0;
+}
 
 bool ghosts_are_switched_off(void)
 {
-    return false;
+    return ghost_settings()->ghosts == 0 && !*ghost_settings()->problem.text;
+}
+
+static bool is_same_everywhere(int value)
+{
+    int extremes[] = {value, -value};
+    mpi.Allreduce(MPI_IN_PLACE, extremes, COUNT(extremes), MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    return extremes[0] == -extremes[1];
+}
+
+static void require_sound_settings(void)
+{
+    const struct ghost_settings *own = ghost_settings();
+    const char *complaint = *own->problem.text ? own->problem.text : settings()->problem.text;
+    end_job_together(complaint);
+    if (!is_same_everywhere(own->ghosts))
+        end_job_together("CSP_NG differs between ranks; give all the same value");
+    if (!is_same_everywhere(2 * own->serve_rma + own->serve_pt2pt))
+        end_job_together("CSP_ASYNC_MODE differs between ranks; give all the same value");
+}
+
+static void describe_job(void)
+{
+    static const char *const modes[2][2] = {{"none", "pt2pt"}, {"rma", "rma|pt2pt"}};
+    static const char *const domains[] = {"machine", "numa", "socket"}, *const ways[] = {"random", "op",
+                                                                                         "byte"};
+    const struct ghost_settings *own = ghost_settings();
+    ghost_say(VERBOSE_CONF_G, "%d ranks for the program on %d nodes: CSP_NG=%d CSP_ASYNC_MODE=%s CSP_TOPO=%s",
+              crew.size - crew.node_count * crew.ghost_count, crew.node_count, crew.ghost_count,
+              modes[own->serve_rma][own->serve_pt2pt], domains[own->domain]);
+    if (own->serve_rma)
+        ghost_say(VERBOSE_CONF_G,
+                  "CSP_ASYNC_CONFIG=%s CSP_RUNTIME_LOAD=%s CSP_RUMTIME_LOAD_OPT=%s CSP_RUNTIME_LOAD_LOCK=%s",
+                  own->async_windows ? "on" : "off", own->balances ? "on" : "off", ways[own->balance],
+                  own->forces_locks ? "force" : "nature");
+    if (own->serve_pt2pt)
+        ghost_say(VERBOSE_CONF_G, "CSP_OFFLOAD_MIN_MSGSZ=%lld CSP_OFFLOAD_SHMQ_NCELLS=%d",
+                  (long long)own->least_offloaded_size, own->queue_cells);
+}
+
+static void start_services(void)
+{
+    orders_start();
+    if (ghost_settings()->serve_rma) rma_start();
+    if (ghost_settings()->serve_pt2pt) offload_start();
+}
+
+static void stop_services(void)
+{
+    if (ghost_settings()->serve_pt2pt) offload_stop();
+    if (ghost_settings()->serve_rma) rma_stop();
+    pacer_stop();
+    crew_stop();
+}
+
+/* Since Linux 6.12 a task that asks for short turns gets the core as soon as it wakes, even from a rank that
+ * spins inside MPI. Its share of the core stays the same. Older kernels ignore the request. */
+static void ask_for_prompt_wake_ups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = 500 * MICROSECOND};
+    if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wish, 0);
+    prctl(PR_SET_TIMERSLACK, 5 * MICROSECOND);
+}
+
+/* Returns whether the ghost is still needed. */
+static bool serve_once(void)
+{
+    bool worked = orders_serve();
+    rma_serve();
+    if (ghost_settings()->serve_pt2pt) worked |= offload_serve();
+    if (worked) pacer_stay_alert();
+    return !orders_have_ended();
+}
+
+static _Noreturn void live_as_ghost(void)
+{
+    loans_serve();
+    start_services();
+    ask_for_prompt_wake_ups();
+    while (pacer_work(serve_once)) pacer_sleep();
+    stop_services();
+    mpi.Finalize();
+    fflush(NULL);
+    _exit(0); /* the program's exit handlers expect it to have run */
+}
+
+static int finalize(void)
+{
+    hooks.Finalize = next_finalize; /* a second call is MPI's to refuse */
+    disguise_stop();
+    profile_report();
+    orders_end();
+    stop_services();
+    return next_finalize();
+}
+
+/* The parents of spawned processes have counted every one of them, and will talk to them all. */
+static bool is_spawned(void)
+{
+    MPI_Comm parent;
+    mpi.Comm_get_parent(&parent);
+    return parent != MPI_COMM_NULL;
 }
 
 void ghosts_start(void)
 {
-    end_job_together("the ghost engine is not built");
+    MPI_Comm world;
+    if (is_spawned()) {
+        ghost_say(VERBOSE_WARN, "a spawned process runs without ghosts");
+        return;
+    }
+    require_sound_settings();
+    crew_start();
+    pacer_start();
+    mpi.Comm_split(MPI_COMM_WORLD, crew.is_ghost ? MPI_UNDEFINED : 0, crew.rank, &world);
+    if (crew.rank == 0) describe_job();
+    if (crew.is_ghost) live_as_ghost();
+    program_world = world;
+    disguise_start();
+    start_services();
+    next_finalize = hooks.Finalize;
+    hooks.Finalize = finalize;
 }

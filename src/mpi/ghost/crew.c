@@ -1,0 +1,120 @@
+#include "mpi/ghost/crew.h"
+
+#include "mpi/ghost/placement.h"
+#include "mpi/ghost/settings.h"
+
+#include <stdlib.h>
+
+struct crew crew;
+
+static int *all_ghosts; /* node by node */
+
+void *must_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) end_job("out of memory");
+    return memory;
+}
+
+static void require_enough_ranks(int places)
+{
+    struct problem problem = {""};
+    char host[MPI_MAX_PROCESSOR_NAME];
+    int ghosts = ghost_settings()->ghosts;
+    mpi.Get_processor_name(host, &(int){0});
+    if (places <= ghosts)
+        problem_set(
+            &problem,
+            "CSP_NG=%d leaves the program no rank on %s, which has %d; start more ranks than ghosts on "
+            "every node",
+            ghosts, host, places);
+    end_job_together(problem.text);
+}
+
+/* Gives every rank's `own` number, by rank. */
+static int *gather(int own)
+{
+    int *all = must_allocate((size_t)crew.size, sizeof *all);
+    mpi.Allgather(&own, 1, MPI_INT, all, 1, MPI_INT, crew.world);
+    return all;
+}
+
+static void choose_ghosts(int places)
+{
+    int place;
+    int *members = must_allocate((size_t)places, sizeof *members);
+    int *main_ghosts = must_allocate((size_t)places, sizeof *main_ghosts);
+    mpi.Comm_rank(crew.node, &place);
+    mpi.Allgather(&crew.rank, 1, MPI_INT, members, 1, MPI_INT, crew.node);
+    placement_choose(crew.node, main_ghosts);
+    crew.main_ghosts = gather(members[main_ghosts[place]]);
+    crew.is_ghost = main_ghosts[place] == place;
+
+    int *nodes = gather(members[0]); /* a node's first rank, which becomes its number */
+    for (int rank = 0; rank < crew.size; rank++)
+        nodes[rank] = nodes[rank] == rank ? crew.node_count++ : nodes[nodes[rank]];
+    crew.nodes = nodes;
+    free(main_ghosts);
+    free(members);
+}
+
+static void list_members(int places)
+{
+    int *ranks = must_allocate((size_t)places, sizeof *ranks);
+    int *listed = must_allocate((size_t)crew.node_count, sizeof *listed);
+    crew.ghost_count = ghost_settings()->ghosts;
+    all_ghosts = must_allocate((size_t)crew.node_count * (size_t)crew.ghost_count, sizeof *all_ghosts);
+    for (int rank = 0; rank < crew.size; rank++) {
+        int node = crew.nodes[rank];
+        if (crew.main_ghosts[rank] == rank)
+            all_ghosts[node * crew.ghost_count + listed[node]++] = rank;
+        else if (node == crew.nodes[crew.rank])
+            ranks[crew.rank_count++] = rank;
+    }
+    crew.ghosts = crew_ghosts_near(crew.rank);
+    crew.ranks = ranks;
+    free(listed);
+}
+
+void crew_start(void)
+{
+    int places;
+    mpi.Comm_dup(MPI_COMM_WORLD, &crew.world);
+    mpi.Comm_set_errhandler(crew.world, MPI_ERRORS_ARE_FATAL); /* MPICH would follow the true world's */
+    mpi.Comm_rank(crew.world, &crew.rank);
+    mpi.Comm_size(crew.world, &crew.size);
+    mpi.Comm_split_type(crew.world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &crew.node);
+    mpi.Comm_size(crew.node, &places);
+    require_enough_ranks(places);
+    choose_ghosts(places);
+    list_members(places);
+}
+
+void crew_stop(void)
+{
+    mpi.Comm_free(&crew.node);
+    mpi.Comm_free(&crew.world);
+}
+
+const int *crew_ghosts_near(int rank)
+{
+    return &all_ghosts[(size_t)crew.nodes[rank] * (size_t)crew.ghost_count];
+}
+
+void crew_translate(MPI_Group group, int *ranks)
+{
+    MPI_Group world;
+    mpi.Comm_group(crew.world, &world);
+    translate_group(group, world, ranks);
+    mpi.Group_free(&world);
+}
+
+void translate_group(MPI_Group group, MPI_Group into, int *ranks)
+{
+    int count;
+    mpi.Group_size(group, &count);
+    int *members = must_allocate((size_t)count, sizeof *members);
+    for (int i = 0; i < count; i++) members[i] = i;
+    mpi.Group_translate_ranks(group, count, members, into, ranks);
+    free(members);
+}

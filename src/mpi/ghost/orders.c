@@ -1,0 +1,106 @@
+#include "mpi/ghost/orders.h"
+
+#include "base/clock.h"
+#include "mpi/doorbell.h"
+#include "mpi/ghost/crew.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Each question has a tag of its own for the answer, since several threads may be asking. Every MPI has
+ * these. */
+enum { ORDER_TAG, FIRST_ANSWER_TAG, ANSWER_TAGS = 32767 };
+
+static _Atomic uint64_t *sent; /* by ghost */
+
+static void (*handlers[ORDER_KINDS])(const struct order *);
+static uint64_t served, expected = UINT64_MAX;
+
+int await_ghost(int ghost, MPI_Request *request)
+{
+    /* Ever more rarely, so that a long wait for a lock does not keep the ghost awake. */
+    for (int64_t start = clock_now(), next_ring = start;;) {
+        int done = 0, status = mpi.Test(request, &done, MPI_STATUS_IGNORE);
+        if (done || status != MPI_SUCCESS) return status;
+        int64_t now = clock_now();
+        if (now >= next_ring) {
+            doorbell_ring(ghost);
+            next_ring = now + (now - start) / 2;
+        }
+        sched_yield();
+    }
+}
+
+void order_tell(int ghost, struct order order)
+{
+    MPI_Request request;
+    order.sender = crew.rank;
+    sent[ghost]++;
+    mpi.Isend(&order, sizeof order, MPI_BYTE, ghost, ORDER_TAG, crew.world, &request);
+    doorbell_ring(ghost);
+    await_ghost(ghost, &request);
+}
+
+int64_t order_ask(int ghost, struct order order)
+{
+    static atomic_uint questions;
+    MPI_Request request;
+    int64_t answer;
+    order.answer_tag = FIRST_ANSWER_TAG + (int)(questions++ % ANSWER_TAGS);
+    mpi.Irecv(&answer, 1, MPI_INT64_T, ghost, order.answer_tag, crew.world, &request);
+    order_tell(ghost, order);
+    await_ghost(ghost, &request);
+    return answer;
+}
+
+void orders_handle(enum order_kind kind, void (*handler)(const struct order *))
+{
+    handlers[kind] = handler;
+}
+
+void order_answer(const struct order *order, int64_t answer)
+{
+    mpi.Send(&answer, 1, MPI_INT64_T, order->sender, order->answer_tag, crew.world);
+}
+
+bool orders_serve(void)
+{
+    static struct order order;
+    static MPI_Request request = MPI_REQUEST_NULL;
+    int arrived;
+    if (request == MPI_REQUEST_NULL)
+        mpi.Irecv(&order, sizeof order, MPI_BYTE, MPI_ANY_SOURCE, ORDER_TAG, crew.world, &request);
+    mpi.Test(&request, &arrived, MPI_STATUS_IGNORE);
+    if (!arrived) return false;
+    served++;
+    handlers[order.kind](&order);
+    return true;
+}
+
+static void prepare_to_leave(const struct order *order)
+{
+    expected = order->size + 1; /* with this one */
+}
+
+void orders_start(void)
+{
+    sent = must_allocate((size_t)crew.size, sizeof *sent);
+    orders_handle(ORDER_LEAVE, prepare_to_leave);
+}
+
+/* Orders without an answer may still be on their way, so each ghost learns how many there have been. */
+void orders_end(void)
+{
+    uint64_t *totals = must_allocate((size_t)crew.size, sizeof *totals);
+    for (int rank = 0; rank < crew.size; rank++) totals[rank] = sent[rank];
+    mpi.Allreduce(MPI_IN_PLACE, totals, crew.size, MPI_UINT64_T, MPI_SUM, program_world);
+    for (int i = 0; crew.rank == crew.ranks[0] && i < crew.ghost_count; i++)
+        order_tell(crew.ghosts[i], (struct order){ORDER_LEAVE, .size = totals[crew.ghosts[i]]});
+    free(totals);
+}
+
+bool orders_have_ended(void)
+{
+    return served == expected;
+}

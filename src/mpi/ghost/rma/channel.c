@@ -1,0 +1,114 @@
+#include "mpi/ghost/rma/channel.h"
+
+#include "mpi/doorbell.h"
+#include "mpi/ghost/crew.h"
+#include "mpi/ghost/orders.h"
+#include "mpi/ghost/profile.h"
+#include "mpi/ghost/settings.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* What this rank has sent to a ghost. */
+struct load {
+    _Atomic uint64_t operations, bytes;
+    _Atomic uint64_t flushed; /* so many of the operations are known to be complete */
+};
+
+MPI_Win channel = MPI_WIN_NULL;
+
+static struct load *loads; /* by ghost */
+
+static void expose(const struct order *order)
+{
+    order_answer(order, mpi.Win_attach(channel, order_memory(order), (MPI_Aint)order->size));
+}
+
+static void withdraw(const struct order *order)
+{
+    mpi.Win_detach(channel, order_memory(order));
+    order_answer(order, 0);
+}
+
+void channel_start(void)
+{
+    MPI_Win made;
+    mpi.Comm_set_errhandler(crew.world, MPI_ERRORS_RETURN);
+    int works = mpi.Win_create_dynamic(MPI_INFO_NULL, crew.world, &made) == MPI_SUCCESS;
+    mpi.Comm_set_errhandler(crew.world, MPI_ERRORS_ARE_FATAL);
+    mpi.Allreduce(MPI_IN_PLACE, &works, 1, MPI_INT, MPI_LAND, crew.world);
+    if (!works) return;
+    channel = made;
+    loads = must_allocate((size_t)crew.size, sizeof *loads);
+    if (!crew.is_ghost) mpi.Win_lock_all(MPI_MODE_NOCHECK, channel);
+    mpi.Win_set_errhandler(channel, MPI_ERRORS_RETURN);
+    orders_handle(ORDER_EXPOSE, expose);
+    orders_handle(ORDER_WITHDRAW, withdraw);
+}
+
+static void report_loads(void)
+{
+    for (int ghost = 0; ghost < crew.size; ghost++)
+        if (loads[ghost].operations)
+            profile_say("process %d sent ghost %d %" PRIu64 " operations with %" PRIu64 " bytes", crew.rank,
+                        ghost, (uint64_t)loads[ghost].operations, (uint64_t)loads[ghost].bytes);
+}
+
+void channel_stop(void)
+{
+    if (channel == MPI_WIN_NULL) return;
+    if (ghost_settings()->profiles && ghost_settings()->balances) report_loads();
+    if (!crew.is_ghost) mpi.Win_unlock_all(channel);
+    mpi.Barrier(crew.world);
+    mpi.Win_free(&channel);
+}
+
+bool channel_expose(int ghost, MPI_Aint address, size_t size, struct problem *problem)
+{
+    return order_ask(ghost, (struct order){ORDER_EXPOSE, .address = address, .size = size}) == MPI_SUCCESS ||
+           FAIL(problem, "MPI lets a ghost attach no more memory (Open MPI's limit is osc_rdma_max_attach)");
+}
+
+void channel_withdraw(int ghost, MPI_Aint address)
+{
+    order_ask(ghost, (struct order){ORDER_WITHDRAW, .address = address});
+}
+
+static uint64_t weight(int ghost)
+{
+    return ghost_settings()->balance == BALANCE_BYTES ? loads[ghost].bytes : loads[ghost].operations;
+}
+
+int channel_choose(const int *ghosts)
+{
+    static _Thread_local unsigned seed; /* the program's own random numbers must stay as they are */
+    int lightest = 0;
+    if (ghost_settings()->balance == BALANCE_RANDOM) {
+        if (!seed) seed = (unsigned)crew.rank + 1;
+        return rand_r(&seed) % crew.ghost_count;
+    }
+    for (int place = 1; place < crew.ghost_count; place++)
+        if (weight(ghosts[place]) < weight(ghosts[lightest])) lightest = place;
+    return lightest;
+}
+
+void channel_note_operation(int ghost, MPI_Count bytes)
+{
+    loads[ghost].operations++;
+    if (ghost_settings()->balances) loads[ghost].bytes += (uint64_t)bytes;
+    doorbell_ring(ghost);
+}
+
+/* Never MPI_Win_flush_all, which may wait for an answer from ranks that are computing. */
+int channel_flush(int ghost, enum completion completion)
+{
+    struct load *load = &loads[ghost];
+    uint64_t started = load->operations;
+    if (load->flushed == started) return MPI_SUCCESS;
+    doorbell_ring(ghost);
+    if (completion == AT_ORIGIN) return mpi.Win_flush_local(ghost, channel);
+    int status = mpi.Win_flush(ghost, channel);
+    if (status == MPI_SUCCESS) load->flushed = started; /* a slower thread's lower count only costs a flush */
+    return status;
+}
