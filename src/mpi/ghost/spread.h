@@ -1,0 +1,8 @@
+/* The choice of a node's ghosts, given where its ranks are bound. It needs neither MPI nor hwloc. */
+#pragma once
+
+/* The domain of a rank that is not bound within one. */
+enum { NO_DOMAIN = -1 };
+
+/* Fills in the main ghost of each rank; a ghost is its own. Needs 0 < ghosts < ranks. */
+void spread_ghosts(int ranks, const int *domains, int ghosts, int *main_ghosts);
