@@ -118,9 +118,8 @@ int mpi_main(int argc, char **argv)
 
     struct problem problem;
     char path[PATH_MAX], **words = apply_env(argv + optind);
-    /* Without a program, it is execvp that knows the reason. */
-    if (find_program(*words, path) && !preload_for(words, named, &problem))
-        return complain(1, "%s", problem.text);
-    execvp(*words, words);
+    bool is_found = find_program(*words, path);
+    if (is_found && !preload_for(words, named, &problem)) return complain(1, "%s", problem.text);
+    execvp(is_found ? path : *words, words); /* without a program, it is execvp that knows the reason */
     return complain(errno == ENOENT ? 127 : 126, "cannot run %s: %s", *words, strerror(errno));
 }

@@ -142,6 +142,12 @@ def test_an_interpreter_that_has_mpi(box, mpi, ours):
     assert loaded(box.yonder("mpi", script(box, f"#! {mpi.program('loaded')} -x\n"))) == ours
 
 
+def test_a_script_that_sets_its_own_path(box, mpi, ours):
+    script(box, "#!/usr/bin/env -S PATH=programs loaded\n")
+    (box.work / "programs").symlink_to(mpi.program("loaded").parent)
+    assert loaded(box.yonder("mpi", "script", env={"PATH": box.work})) == ours
+
+
 @pytest.fixture
 def mock_mpi4py(box, mpi):
     """A package in the working directory that must not be imported."""
