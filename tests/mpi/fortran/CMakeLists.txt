@@ -1,0 +1,20 @@
+# One program for each MPI and binding. CMake has room for only one Fortran compiler, so each MPI's own wrapper
+# is run by hand.
+foreach(family ${MPI_FAMILIES})
+  string(REGEX REPLACE "mpicc([^/]*)$" "mpifort\\1" mpifort ${YONDER_MPICC_${family}})
+  execute_process(COMMAND ${mpifort} --version OUTPUT_VARIABLE version ERROR_QUIET)
+  if(NOT version MATCHES "GNU Fortran")
+    continue()
+  endif()
+  set(programs "")
+  foreach(binding mpif_h use_mpi use_mpi_f08)
+    string(TOUPPER "-D${binding};-D${family}" macros)
+    set(program ${mpi_programs}/${family}/fortran_${binding})
+    set(modules ${CMAKE_CURRENT_BINARY_DIR}/${family}_${binding})
+    file(MAKE_DIRECTORY ${modules} ${mpi_programs}/${family})
+    add_custom_command(OUTPUT ${program} DEPENDS bindings.F90
+      COMMAND ${mpifort} ${macros} -J${modules} ${CMAKE_CURRENT_SOURCE_DIR}/bindings.F90 -o ${program})
+    list(APPEND programs ${program})
+  endforeach()
+  add_custom_target(fortran_${family} ALL DEPENDS ${programs})
+endforeach()
