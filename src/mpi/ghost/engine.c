@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "casper.h"
 #include "mpi/ghost/crew.h"
+#include "mpi/ghost/demand.h"
 #include "mpi/ghost/disguise.h"
 #include "mpi/ghost/loans.h"
 #include "mpi/ghost/offload.h"
@@ -18,6 +19,9 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define LONG_YIELD (500 * MICROSECOND)
+#define CROWDED_TIME (20 * MILLISECOND)
 
 static int (*next_finalize)(void);
 
@@ -110,12 +114,30 @@ static bool serve_once(void)
     return !orders_have_ended();
 }
 
+/* While in demand a ghost only yields. But a process that takes a yield keeps the core for its whole turn,
+ * whereas a ghost that wakes from a nap gets it back. So on a crowded core it takes short naps. */
+static void rest(void)
+{
+    static int64_t crowded_until;
+    int64_t now = clock_now();
+    if (!demand_exists()) {
+        pacer_sleep();
+    } else if (now < crowded_until) {
+        pacer_stay_alert();
+        pacer_sleep();
+    } else {
+        sched_yield();
+        if (clock_now() - now > LONG_YIELD) crowded_until = clock_now() + CROWDED_TIME;
+        pacer_stay_alert();
+    }
+}
+
 static _Noreturn void live_as_ghost(void)
 {
     loans_serve();
     start_services();
     ask_for_prompt_wake_ups();
-    while (pacer_work(serve_once)) pacer_sleep();
+    while (pacer_work(serve_once)) rest();
     stop_services();
     mpi.Finalize();
     fflush(NULL);
@@ -150,6 +172,7 @@ void ghosts_start(void)
     require_sound_settings();
     crew_start();
     pacer_start();
+    demand_start();
     mpi.Comm_split(MPI_COMM_WORLD, crew.is_ghost ? MPI_UNDEFINED : 0, crew.rank, &world);
     if (crew.rank == 0) describe_job();
     if (crew.is_ghost) live_as_ghost();

@@ -1,7 +1,7 @@
 #include "mpi/ghost/rma/channel.h"
 
-#include "mpi/doorbell.h"
 #include "mpi/ghost/crew.h"
+#include "mpi/ghost/demand.h"
 #include "mpi/ghost/orders.h"
 #include "mpi/ghost/profile.h"
 #include "mpi/ghost/settings.h"
@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What this rank has sent to a ghost. */
 struct load {
@@ -19,15 +20,50 @@ struct load {
 MPI_Win channel = MPI_WIN_NULL;
 
 static struct load *loads; /* by ghost */
+static int attachments;    /* in a ghost */
+
+static int control_variable(const char *name, int otherwise)
+{
+    MPI_T_cvar_handle handle;
+    int level, index, count, value = otherwise;
+    mpi.Query_thread(&level);
+    if (mpi.T_init_thread(level, &level) != MPI_SUCCESS) return otherwise;
+    if (mpi.T_cvar_get_index(name, &index) == MPI_SUCCESS &&
+        mpi.T_cvar_handle_alloc(index, NULL, &handle, &count) == MPI_SUCCESS) {
+        mpi.T_cvar_read(handle, &value);
+        mpi.T_cvar_handle_free(&handle);
+    }
+    mpi.T_finalize();
+    return value;
+}
+
+/* Once Open MPI's osc rdma has refused an attachment, all use of the window hangs, so we must not ask. It is
+ * known by the name that it gives its windows. Looking up its limit is slow, and waits until that may matter.
+ */
+static bool has_room(void)
+{
+    enum { LOWEST_DEFAULT_LIMIT = 32 };
+    static int limit;
+    char name[MPI_MAX_OBJECT_NAME];
+    if (attachments < LOWEST_DEFAULT_LIMIT && !getenv("OMPI_MCA_osc_rdma_max_attach")) return true;
+    mpi.Win_get_name(channel, name, &(int){0});
+    if (strncmp(name, "rdma ", strlen("rdma ")) != 0) return true;
+    if (!limit) limit = control_variable("osc_rdma_max_attach", LOWEST_DEFAULT_LIMIT);
+    return attachments < limit;
+}
 
 static void expose(const struct order *order)
 {
-    order_answer(order, mpi.Win_attach(channel, order_memory(order), (MPI_Aint)order->size));
+    bool attached =
+        has_room() && mpi.Win_attach(channel, order_memory(order), (MPI_Aint)order->size) == MPI_SUCCESS;
+    attachments += attached;
+    order_answer(order, attached);
 }
 
 static void withdraw(const struct order *order)
 {
     mpi.Win_detach(channel, order_memory(order));
+    attachments--;
     order_answer(order, 0);
 }
 
@@ -66,7 +102,7 @@ void channel_stop(void)
 
 bool channel_expose(int ghost, MPI_Aint address, size_t size, struct problem *problem)
 {
-    return order_ask(ghost, (struct order){ORDER_EXPOSE, .address = address, .size = size}) == MPI_SUCCESS ||
+    return order_ask(ghost, (struct order){ORDER_EXPOSE, .address = address, .size = size}) ||
            FAIL(problem, "MPI lets a ghost attach no more memory (Open MPI's limit is osc_rdma_max_attach)");
 }
 
@@ -97,7 +133,6 @@ void channel_note_operation(int ghost, MPI_Count bytes)
 {
     loads[ghost].operations++;
     if (ghost_settings()->balances) loads[ghost].bytes += (uint64_t)bytes;
-    doorbell_ring(ghost);
 }
 
 /* Never MPI_Win_flush_all, which may wait for an answer from ranks that are computing. */
@@ -106,9 +141,11 @@ int channel_flush(int ghost, enum completion completion)
     struct load *load = &loads[ghost];
     uint64_t started = load->operations;
     if (load->flushed == started) return MPI_SUCCESS;
-    doorbell_ring(ghost);
-    if (completion == AT_ORIGIN) return mpi.Win_flush_local(ghost, channel);
-    int status = mpi.Win_flush(ghost, channel);
-    if (status == MPI_SUCCESS) load->flushed = started; /* a slower thread's lower count only costs a flush */
-    return status;
+    demand_begin(ghost);
+    int status = (completion == AT_ORIGIN ? mpi.Win_flush_local : mpi.Win_flush)(ghost, channel);
+    demand_end(ghost, 0);
+    if (status != MPI_SUCCESS || completion == AT_ORIGIN) return status;
+    load->flushed = started; /* a slower thread's lower count only costs a flush */
+    demand_settle(ghost);
+    return MPI_SUCCESS;
 }

@@ -1,6 +1,6 @@
 #include "mpi/ghost/rma/route.h"
 
-#include "mpi/doorbell.h"
+#include "mpi/ghost/demand.h"
 #include "mpi/ghost/settings.h"
 
 #include <sys/param.h>
@@ -55,7 +55,7 @@ static void turn_to_ghost(struct route *route)
     int place = is_free ? channel_choose(target->ghosts) : target->main_place;
     route->rank = target->ghosts[place];
     route->displacement = target->addresses[place] + route->displacement * target->unit;
-    doorbell_ring(route->rank); /* some MPIs wait for the target inside the call */
+    demand_begin(route->rank); /* some MPIs wait for the target inside the call */
 }
 
 struct route route_find(enum profiled kind, MPI_Win win, int rank, MPI_Aint displacement, MPI_Count count,
@@ -77,9 +77,12 @@ struct route route_find(enum profiled kind, MPI_Win win, int rank, MPI_Aint disp
 
 int route_taken(const struct route *route, int status)
 {
-    if (status != MPI_SUCCESS) return route->window ? window_report(route->window, status) : status;
-    if (route->rank == MPI_PROC_NULL) return status;
-    if (route->window) channel_note_operation(route->rank, route->bytes);
-    profile_count(route->kind, route->window != NULL);
-    return status;
+    bool has_target = route->rank != MPI_PROC_NULL;
+    if (has_target && status == MPI_SUCCESS) profile_count(route->kind, route->window != NULL);
+    if (!route->window) return status;
+    if (has_target) {
+        channel_note_operation(route->rank, route->bytes);
+        demand_end(route->rank, route->bytes);
+    }
+    return window_report(route->window, status);
 }
