@@ -53,7 +53,8 @@ int channel_raise(const struct channel *channel, int error)
     return error;
 }
 
-static int copy_attribute(MPI_Comm parent, int keyval, void *unused, void *original, void *copy, int *is_copied)
+static int copy_attribute(MPI_Comm parent, int keyval, void *unused, void *original, void *copy,
+                          int *is_copied)
 {
     (void)parent, (void)keyval, (void)unused, (void)original;
     *is_copied = heir != NULL;
@@ -109,13 +110,14 @@ static void describe(const struct channel *channel)
 {
     const struct hints *hints = &channel->terms.hints;
     if (channel->rank != 0) return;
-    ghost_say(VERBOSE_CONF_COMM,
-              "communicator of %d: offloading %s, datatype_used %s, wildcard_used %s, offload_min_msgsz %" PRId64
-              ", shmbuf_regist %s",
-              channel->size, channel->true_ranks ? "on" : "off",
-              hints->only_predefined_types ? "predefined" : "derived",
-              hints->limits_wildcards ? "limited" : "anysrc", hints->least_size,
-              hints->registers_memory ? "true" : "false");
+    ghost_say(
+        VERBOSE_CONF_COMM,
+        "communicator of %d: offloading %s, datatype_used %s, wildcard_used %s, offload_min_msgsz %" PRId64
+        ", shmbuf_regist %s",
+        channel->size, channel->true_ranks ? "on" : "off",
+        hints->only_predefined_types ? "predefined" : "derived",
+        hints->limits_wildcards ? "limited" : "anysrc", hints->least_size,
+        hints->registers_memory ? "true" : "false");
 }
 
 /* A promise counts if all make it. Each member proposes a family that nobody will propose again. */

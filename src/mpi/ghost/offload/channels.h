@@ -36,10 +36,12 @@ void channel_release(struct channel *channel);
 /* Hands an error, if it is one, to the program's handler. Returns it. */
 int channel_raise(const struct channel *channel, int error);
 
-/* Collective over `child`, which has just been made from `parent`. `info` is NULL for calls that take no hints. */
+/* Collective over `child`, which has just been made from `parent`. `info` is NULL for calls that take no
+ * hints. */
 void channel_derive(MPI_Comm parent, const MPI_Info *info, MPI_Comm child);
 /* Collective over `comm`. */
 void channel_bequeath(MPI_Comm comm, MPI_Info info);
-/* Around a non-blocking duplication, in which the members cannot confer. `child` is MPI_COMM_NULL if it failed. */
+/* Around a non-blocking duplication, in which the members cannot confer. `child` is MPI_COMM_NULL if it
+ * failed. */
 void channel_begin_duplicate(MPI_Comm parent);
 void channel_end_duplicate(MPI_Comm child);

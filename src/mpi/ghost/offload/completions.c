@@ -1,5 +1,5 @@
-/* The calls that take requests. MPI does the waiting and testing, on a copy of the program's array in which each
- * of our handles has given way to its operation's last step. */
+/* The calls that take requests. MPI does the waiting and testing, on a copy of the program's array in which
+ * each of our handles has given way to its operation's last step. */
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/offload/requests.h"
 
@@ -16,8 +16,12 @@ struct batch {
 
 static struct batch open_batch(int count, MPI_Request handles[])
 {
-    struct batch batch = {count, handles, must_allocate((size_t)count, sizeof(MPI_Request)),
-                          must_allocate((size_t)count, sizeof(struct request *)), MPI_SUCCESS, NULL};
+    struct batch batch = {count,
+                          handles,
+                          must_allocate((size_t)count, sizeof(MPI_Request)),
+                          must_allocate((size_t)count, sizeof(struct request *)),
+                          MPI_SUCCESS,
+                          NULL};
     for (int i = 0; i < count; i++) {
         batch.ours[i] = request_find(handles[i]);
         batch.stand_ins[i] = batch.ours[i] ? batch.ours[i]->operation.request : handles[i];
@@ -43,7 +47,8 @@ static int settle(struct batch *batch, int index, MPI_Status *status)
     return error;
 }
 
-/* `result` is MPI's, which has raised it already. Otherwise an error of ours is raised, and reads as `ours`. */
+/* `result` is MPI's, which has raised it already. Otherwise an error of ours is raised, and reads as `ours`.
+ */
 static int close_batch(struct batch *batch, int result, int ours)
 {
     for (int i = 0; i < batch->count; i++)
@@ -71,7 +76,8 @@ static int close_many(struct batch *batch, int result, int count, const int indi
     for (int i = 0; i < count; i++) {
         int error = settle(batch, indices ? indices[i] : i, has_statuses ? &statuses[i] : MPI_STATUS_IGNORE);
         if (error == MPI_SUCCESS || !has_statuses) continue;
-        for (int other = 0; !has_error_fields && other < count; other++) statuses[other].MPI_ERROR = MPI_SUCCESS;
+        for (int other = 0; !has_error_fields && other < count; other++)
+            statuses[other].MPI_ERROR = MPI_SUCCESS;
         has_error_fields = true;
         statuses[i].MPI_ERROR = error;
     }
@@ -101,7 +107,8 @@ static int wait_any(int count, MPI_Request handles[], int *index, MPI_Status *st
 
 static int test_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status)
 {
-    if (!requests_include_ours(count, handles)) return before_offload.Testany(count, handles, index, flag, status);
+    if (!requests_include_ours(count, handles))
+        return before_offload.Testany(count, handles, index, flag, status);
     struct batch batch = open_batch(count, handles);
     return close_one(&batch, before_offload.Testany(count, batch.stand_ins, index, flag, status), status);
 }
@@ -110,7 +117,8 @@ static int wait_all(int count, MPI_Request handles[], MPI_Status statuses[])
 {
     if (!requests_include_ours(count, handles)) return before_offload.Waitall(count, handles, statuses);
     struct batch batch = open_batch(count, handles);
-    return close_many(&batch, before_offload.Waitall(count, batch.stand_ins, statuses), count, NULL, statuses);
+    return close_many(&batch, before_offload.Waitall(count, batch.stand_ins, statuses), count, NULL,
+                      statuses);
 }
 
 static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[])
@@ -126,7 +134,8 @@ typedef int some_call(int, MPI_Request[], int *, int[], MPI_Status[]);
 static int complete_some(some_call *call, int count, MPI_Request handles[], int *ended, int indices[],
                          MPI_Status statuses[])
 {
-    if (!ended || !requests_include_ours(count, handles)) return call(count, handles, ended, indices, statuses);
+    if (!ended || !requests_include_ours(count, handles))
+        return call(count, handles, ended, indices, statuses);
     struct batch batch = open_batch(count, handles);
     *ended = 0;
     int result = call(count, batch.stand_ins, ended, indices, statuses);

@@ -56,7 +56,8 @@ static int create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *child
 static int cart_create(MPI_Comm comm, int count, const int sizes[], const int periods[], int reorder,
                        MPI_Comm *child)
 {
-    return derived(before_offload.Cart_create(comm, count, sizes, periods, reorder, child), comm, NULL, child);
+    return derived(before_offload.Cart_create(comm, count, sizes, periods, reorder, child), comm, NULL,
+                   child);
 }
 
 static int cart_sub(MPI_Comm comm, const int kept[], MPI_Comm *child)
@@ -74,8 +75,8 @@ static int dist_graph_create(MPI_Comm comm, int count, const int sources[], cons
                              const int targets[], const int weights[], MPI_Info info, int reorder,
                              MPI_Comm *child)
 {
-    int error =
-        before_offload.Dist_graph_create(comm, count, sources, degrees, targets, weights, info, reorder, child);
+    int error = before_offload.Dist_graph_create(comm, count, sources, degrees, targets, weights, info,
+                                                 reorder, child);
     return derived(error, comm, NULL, child);
 }
 
@@ -83,9 +84,9 @@ static int dist_graph_create_adjacent(MPI_Comm comm, int source_count, const int
                                       const int source_weights[], int target_count, const int targets[],
                                       const int target_weights[], MPI_Info info, int reorder, MPI_Comm *child)
 {
-    int error = before_offload.Dist_graph_create_adjacent(comm, source_count, sources, source_weights,
-                                                          target_count, targets, target_weights, info, reorder,
-                                                          child);
+    int error =
+        before_offload.Dist_graph_create_adjacent(comm, source_count, sources, source_weights, target_count,
+                                                  targets, target_weights, info, reorder, child);
     return derived(error, comm, NULL, child);
 }
 

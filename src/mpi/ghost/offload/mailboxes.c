@@ -24,7 +24,7 @@ struct posting {
 static struct mailbox {
     struct message *unmatched;
     struct posting *postings;
-} *mailboxes;
+} * mailboxes;
 
 static struct command next_offer;
 
@@ -64,7 +64,8 @@ static void note_arrival(void *argument)
 static void fetch(struct message *message)
 {
     const struct command *offer = &message->offer;
-    void *place = message->is_matched && offer->size <= message->receive.size ? message->receive.address : NULL;
+    void *place =
+        message->is_matched && offer->size <= message->receive.size ? message->receive.address : NULL;
     if (!place) place = message->copy = malloc((size_t)MAX(offer->size, 1));
     if (!place) end_job("a ghost has no memory for a message of %lld bytes", (long long)offer->size);
     transfer_receive((struct transfer){place, offer->size, offer->rank, offer->ticket, .done = note_arrival,

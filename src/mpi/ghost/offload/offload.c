@@ -13,7 +13,8 @@ struct mpi_calls before_offload;
 
 static void start_in_rank(void)
 {
-    mpi.Comm_set_errhandler(offload_world, MPI_ERRORS_RETURN); /* they are raised on the program's communicator */
+    mpi.Comm_set_errhandler(offload_world,
+                            MPI_ERRORS_RETURN); /* they are raised on the program's communicator */
     channels_start();
     before_offload = hooks;
     hook_constructors();

@@ -4,8 +4,8 @@
 #include "mpi/ghost/offload/queue.h"
 #include "mpi/ghost/offload/shared_windows.h"
 
-/* MPI may end a send of up to this size before it is received, and its ticket is then free. So the receiver's ghost
- * must not leave the data waiting under that tag. */
+/* MPI may end a send of up to this size before it is received, and its ticket is then free. So the receiver's
+ * ghost must not leave the data waiting under that tag. */
 enum { LARGEST_EAGER_SIZE = 64 << 10 };
 
 static int own_ghost(void)
@@ -24,29 +24,15 @@ bool is_addressable(const struct channel *channel, int peer, int tag, bool allow
            ((tag >= 0 && tag <= highest_tag) || (allows_wildcards && tag == MPI_ANY_TAG));
 }
 
-/* Even a predefined type may have a gap, as MPI_SHORT_INT does. */
-static bool is_plain_bytes(MPI_Datatype type, MPI_Count size)
-{
-    MPI_Count start, extent;
-    int combiner;
-#if MPI_VERSION >= 4
-    MPI_Count unused;
-    mpi.Type_get_envelope_c(type, &unused, &unused, &unused, &unused, &combiner);
-#else
-    mpi.Type_get_envelope(type, &(int){0}, &(int){0}, &(int){0}, &combiner);
-#endif
-    mpi.Type_get_extent_x(type, &start, &extent);
-    return combiner == MPI_COMBINER_NAMED && start == 0 && extent == size;
-}
-
-static bool plan(struct operation *operation, struct call call, struct channel *channel, struct envelope envelope)
+static bool plan(struct operation *operation, struct call call, struct channel *channel,
+                 struct envelope envelope)
 {
     MPI_Count item_size, size;
     if (call.count < 0 || call.type == MPI_DATATYPE_NULL) return false;
     if (mpi.Type_size_x(call.type, &item_size) != MPI_SUCCESS) return false;
     if (__builtin_mul_overflow(item_size, call.count, &size)) return false;
-    const bool suits_ghost = size >= channel->terms.hints.least_size && call.mode != MODE_BUFFERED &&
-                             is_plain_bytes(call.type, item_size);
+    const bool suits_ghost =
+        size >= channel->terms.hints.least_size && call.mode != MODE_BUFFERED && type_is_plain(call.type);
     const struct command command = {
         .kind = call.mode == MODE_RECEIVE ? COMMAND_RECEIVE : COMMAND_SEND,
         .rank = crew.rank,
@@ -68,11 +54,13 @@ bool operation_plan(struct operation *operation, struct call call)
     if (!channel || !is_addressable(channel, call.peer, call.tag, call.mode == MODE_RECEIVE)) return false;
     if (call.mode == MODE_RECEIVE)
         return plan(operation, call, channel, envelope_to_self(channel, call.peer, call.tag));
-    return plan(operation, call, channel,
-                (struct envelope){channel->terms.context, channel->rank, call.tag, channel->true_ranks[call.peer]});
+    return plan(
+        operation, call, channel,
+        (struct envelope){channel->terms.context, channel->rank, call.tag, channel->true_ranks[call.peer]});
 }
 
-bool operation_plan_claimed(struct operation *operation, struct call call, struct channel *channel, int64_t claim)
+bool operation_plan_claimed(struct operation *operation, struct call call, struct channel *channel,
+                            int64_t claim)
 {
     return plan(operation, call, channel,
                 (struct envelope){{CLAIMED_FAMILY, claim}, MPI_ANY_SOURCE, MPI_ANY_TAG, crew.rank});
@@ -80,15 +68,20 @@ bool operation_plan_claimed(struct operation *operation, struct call call, struc
 
 static int expect_report(struct operation *operation, MPI_Request *request)
 {
-    return mpi.Irecv(&operation->report, sizeof operation->report, MPI_BYTE, own_ghost(), operation->ticket.tag,
-                     offload_world, request);
+    return mpi.Irecv(&operation->report, sizeof operation->report, MPI_BYTE, own_ghost(),
+                     operation->ticket.tag, offload_world, request);
 }
 
 static int expect_data(struct operation *operation)
 {
-    const struct call *call = &operation->call;
+    struct call call = operation->call;
+    if ((operation->staging = staging_make(call.type, operation->command.size))) {
+        call.buffer = staging_bytes(operation->staging);
+        call.count = (widest_count)operation->command.size;
+        call.type = MPI_BYTE;
+    }
     expect_report(operation, &operation->report_request);
-    int error = mpi.WIDEST(Irecv)((void *)call->buffer, call->count, call->type, own_ghost(),
+    int error = mpi.WIDEST(Irecv)((void *)call.buffer, call.count, call.type, own_ghost(),
                                   operation->ticket.tag, offload_world, &operation->request);
     if (error == MPI_SUCCESS) return error;
     mpi.Cancel(&operation->report_request);
@@ -102,17 +95,18 @@ static int carry_data(struct operation *operation)
     __auto_type send = call->mode == MODE_SYNCHRONOUS ? mpi.WIDEST(Issend)
                        : call->mode == MODE_BUFFERED  ? mpi.WIDEST(Ibsend)
                                                       : mpi.WIDEST(Isend);
-    return send(call->buffer, call->count, call->type, crew.main_ghosts[operation->command.envelope.destination],
-                operation->ticket.tag, offload_world, &operation->request);
+    return send(call->buffer, call->count, call->type,
+                crew.main_ghosts[operation->command.envelope.destination], operation->ticket.tag,
+                offload_world, &operation->request);
 }
 
 int operation_begin(struct operation *operation)
 {
     ticket_take(&operation->ticket);
     operation->command.ticket = operation->ticket.tag;
-    int error = operation->command.address              ? expect_report(operation, &operation->request)
+    int error = operation->command.address             ? expect_report(operation, &operation->request)
                 : operation->call.mode == MODE_RECEIVE ? expect_data(operation)
-                                                        : carry_data(operation);
+                                                       : carry_data(operation);
     if (error == MPI_SUCCESS) {
         queue_put(&operation->command);
     } else {
@@ -136,6 +130,9 @@ int operation_status(struct operation *operation, MPI_Status *status)
     mpi.Wait(&operation->report_request, MPI_STATUS_IGNORE); /* it was sent before the data */
     if (operation->call.mode != MODE_RECEIVE)
         operation->report = (struct report){OUTCOME_DONE, MPI_ANY_SOURCE, MPI_ANY_TAG, 0};
+    if (operation->staging)
+        staging_finish(operation->staging, operation->report.size, (void *)operation->call.buffer);
+    operation->staging = NULL;
     report_to_status(&operation->report, status);
     return operation->report.outcome == OUTCOME_TRUNCATED ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
 }

@@ -3,6 +3,7 @@
 
 #include "mpi/ghost/offload/chain.h"
 #include "mpi/ghost/offload/channels.h"
+#include "mpi/ghost/offload/datatypes.h"
 #include "mpi/ghost/offload/tickets.h"
 
 enum mode {
@@ -31,6 +32,7 @@ struct operation {
     MPI_Request request;        /* its last step; MPI_REQUEST_NULL while it is not under way */
     MPI_Request report_request; /* of a receive whose last step brings the data */
     struct report report;
+    struct staging *staging;
 };
 
 /* What a receive or a probe of this rank asks for. */

@@ -1,4 +1,5 @@
-/* The sender's ghost: offers a message to the receiver's ghost, and carries the data if it maps the buffer. */
+/* The sender's ghost: offers a message to the receiver's ghost, and carries the data if it maps the buffer.
+ */
 #pragma once
 
 #include "mpi/ghost/offload/protocol.h"

@@ -1,13 +1,13 @@
 /* How a message travels on a communicator that offloads.
  *
- * The receiver's ghost does all matching, so there is one order, whatever calls and buffers the two sides use.
- * Ranks give commands to their own ghost through a shared queue, and a ghost forwards a send's command to the
- * receiver's ghost as an offer.
+ * The receiver's ghost does all matching, so there is one order, whatever calls and buffers the two sides
+ * use. Ranks give commands to their own ghost through a shared queue, and a ghost forwards a send's command
+ * to the receiver's ghost as an offer.
  *
  * The data is an MPI message to the receiver's ghost, from its carrier: the sender's ghost if that maps the
  * buffer, and otherwise the sender. The receiver's ghost takes it straight into a buffer that it maps, and
- * otherwise passes it on. So only ranks deal with datatypes, and all that a rank waits for is a request of MPI's
- * own, which advances in any MPI call. */
+ * otherwise passes it on. So only ranks deal with datatypes, and all that a rank waits for is a request of
+ * MPI's own, which advances in any MPI call. */
 #pragma once
 
 #include "mpi/library.h"
@@ -38,7 +38,8 @@ enum command_kind { COMMAND_SEND, COMMAND_RECEIVE, COMMAND_PROBE, COMMAND_TRY_PR
 
 struct command {
     enum command_kind kind;
-    int rank, ticket; /* who awaits the answer, and under which tag; in an offer, the data's carrier and tag */
+    int rank,
+        ticket; /* who awaits the answer, and under which tag; in an offer, the data's carrier and tag */
     struct envelope envelope;
     MPI_Count size; /* in bytes */
     void *address;  /* of the buffer in the ghost; NULL if the rank moves the data */

@@ -1,5 +1,6 @@
 #include "mpi/ghost/offload/queue.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "mpi/doorbell.h"
 #include "mpi/ghost/crew.h"
@@ -13,8 +14,11 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+enum { LONG_TRANSFER_SIZE = 256 << 10 };
+
 struct queue {
     alignas(128) _Atomic uint64_t written;
+    atomic_int ringers; /* the rank's threads that are waking the ghost */
     alignas(128) _Atomic uint64_t read;
     alignas(128) struct command cells[];
 };
@@ -29,7 +33,7 @@ struct introduction {
 static struct mapping {
     struct queue *queue;
     size_t cells;
-} *mappings;
+} * mappings;
 static int mapping_count;
 
 static size_t queue_size(size_t cells)
@@ -94,7 +98,17 @@ void queue_put(const struct command *command)
         mpi.Iprobe(ghost, OFFER_TAG, offload_world, &(int){0}, MPI_STATUS_IGNORE);
         sched_yield();
     }
+    mappings->queue->ringers++;
     doorbell_ring(ghost);
+    mappings->queue->ringers--;
+}
+
+/* A ghost that wakes often takes the core of the rank that has rung. That rank would then sit in its
+ * MPI_Isend for the very transfer that it wants to overlap. */
+static void let_ringer_leave(const struct queue *queue, const struct command *command)
+{
+    const struct timespec moment = clock_timespec(50 * MICROSECOND);
+    if (queue->ringers && command->address && command->size >= LONG_TRANSFER_SIZE) nanosleep(&moment, NULL);
 }
 
 bool queues_drain(void (*obey)(const struct command *))
@@ -103,7 +117,9 @@ bool queues_drain(void (*obey)(const struct command *))
     for (int i = 0; i < mapping_count; i++) {
         struct queue *queue = mappings[i].queue;
         for (const uint64_t end = queue->written; queue->read != end; queue->read++) {
-            obey(&queue->cells[queue->read % mappings[i].cells]);
+            const struct command *command = &queue->cells[queue->read % mappings[i].cells];
+            let_ringer_leave(queue, command);
+            obey(command);
             found = true;
         }
     }

@@ -1,5 +1,5 @@
-/* Each rank's queue of commands for its ghost, in memory that the two share. Unlike a message, a command is on
- * its way however soon the rank leaves MPI. */
+/* Each rank's queue of commands for its ghost, in memory that the two share. Unlike a message, a command is
+ * on its way however soon the rank leaves MPI. */
 #pragma once
 
 #include "mpi/ghost/offload/protocol.h"

@@ -45,7 +45,7 @@ static void withdraw_handle(struct request *request)
 
 static void destroy(struct request *request)
 {
-    if (request->is_persistent) mpi.Type_free(&request->operation.call.type);
+    if (request->owns_type) mpi.Type_free(&request->operation.call.type);
     channel_release(request->operation.channel);
     free(request);
 }
@@ -75,11 +75,11 @@ static void destroy_or_keep(struct request *request)
     (has_ended ? destroy : add_orphan)(request);
 }
 
-/* Each new orphan pays for a look at two old ones, so ended ones cannot pile up. */
+/* Each request pays for a look at two orphans, so ended ones cannot pile up. */
 void request_free(struct request *request)
 {
     withdraw_handle(request);
-    for (int looks = request->operation.request == MPI_REQUEST_NULL ? 0 : 2; looks > 0; looks--) {
+    for (int looks = 2; looks > 0; looks--) {
         struct request *orphan = take_orphan();
         if (orphan) destroy_or_keep(orphan);
     }
@@ -132,13 +132,12 @@ int request_begin(const struct operation *operation, MPI_Request *handle)
     return error;
 }
 
-/* With a datatype of its own, since the program may free the one that it has named. */
 int request_make_persistent(const struct operation *operation, MPI_Request *handle)
 {
     struct request *request = make(operation);
     request->is_persistent = true;
-    mpi.Type_contiguous(1, operation->call.type, &request->operation.call.type);
-    mpi.Type_commit(&request->operation.call.type);
+    request->owns_type = !type_is_plain(operation->call.type);
+    if (request->owns_type) request->operation.call.type = type_keep(operation->call.type);
     *handle = request->handle;
     return MPI_SUCCESS;
 }

@@ -1,5 +1,5 @@
-/* The requests that the program holds for our operations. A handle is a persistent request of MPI's that is never
- * started, so it is unique, and converts to Fortran and back. */
+/* The requests that the program holds for our operations. A handle is a persistent request of MPI's that is
+ * never started, so it is unique, and converts to Fortran and back. */
 #pragma once
 
 #include "mpi/ghost/offload/operations.h"
@@ -7,7 +7,7 @@
 struct request {
     MPI_Request handle;
     struct operation operation;
-    bool is_persistent;
+    bool is_persistent, owns_type;
     UT_hash_handle hh;
     struct request *prev, *next; /* once the program has freed it */
 };

@@ -91,20 +91,23 @@ static bool share(struct shared_window *window, int rank, MPI_Comm comm, struct 
     if (rank == 0) window->memory = segment_make(window->size, name, problem);
     mpi.Bcast(name, sizeof name, MPI_CHAR, 0, comm);
     if (rank != 0) window->memory = segment_attach(name, window->size, problem);
-    if (window->memory) window->in_ghost = loan_make(crew.main_ghosts[crew.rank], name, window->size, problem);
+    if (window->memory)
+        window->in_ghost = loan_make(crew.main_ghosts[crew.rank], name, window->size, problem);
     const bool is_shared = holds_for_all(window->in_ghost, comm);
     if (rank == 0 && window->memory) segment_forget_name(name);
     return is_shared;
 }
 
 /* Some of Open MPI's configurations can allocate a window but not create one. */
-static bool expose(struct shared_window *window, int rank, MPI_Info info, MPI_Comm comm, struct problem *problem)
+static bool expose(struct shared_window *window, int rank, MPI_Info info, MPI_Comm comm,
+                   struct problem *problem)
 {
     const struct part *own = &window->parts[rank];
     MPI_Comm quiet;
     mpi.Comm_split(comm, 0, rank, &quiet);
     mpi.Comm_set_errhandler(quiet, MPI_ERRORS_RETURN);
-    int error = mpi.Win_create(window->memory + own->offset, own->size, (int)own->unit, info, quiet, &window->win);
+    int error =
+        mpi.Win_create(window->memory + own->offset, own->size, (int)own->unit, info, quiet, &window->win);
     mpi.Comm_free(&quiet);
     return error == MPI_SUCCESS || FAIL(problem, "MPI_Win_create has failed");
 }
@@ -134,11 +137,13 @@ static bool allocate_registered(struct part own, MPI_Info info, MPI_Comm comm, v
 
 static int allocate(MPI_Aint size, int unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win)
 {
-    if (allocate_registered((struct part){.size = size, .unit = unit}, info, comm, base, win)) return MPI_SUCCESS;
+    if (allocate_registered((struct part){.size = size, .unit = unit}, info, comm, base, win))
+        return MPI_SUCCESS;
     return before_offload.Win_allocate_shared(size, unit, info, comm, base, win);
 }
 
-static int describe_part(const struct shared_window *window, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
+static int describe_part(const struct shared_window *window, int rank, MPI_Aint *size, MPI_Aint *unit,
+                         void *base)
 {
     if (rank == MPI_PROC_NULL)
         for (rank = 0; window->parts[rank].size == 0;) rank++;
@@ -155,7 +160,8 @@ static int describe_part(const struct shared_window *window, int rank, MPI_Aint 
 static int query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void *base)
 {
     const struct shared_window *window = find(win, false);
-    if (!window || !size || !unit || !base) return before_offload.Win_shared_query(win, rank, size, unit, base);
+    if (!window || !size || !unit || !base)
+        return before_offload.Win_shared_query(win, rank, size, unit, base);
     MPI_Aint wide_unit;
     int error = describe_part(window, rank, size, &wide_unit, base);
     if (error == MPI_SUCCESS) *unit = (int)wide_unit;
@@ -165,14 +171,16 @@ static int query(MPI_Win win, int rank, MPI_Aint *size, int *unit, void *base)
 #if MPI_VERSION >= 4
 static int allocate_c(MPI_Aint size, MPI_Aint unit, MPI_Info info, MPI_Comm comm, void *base, MPI_Win *win)
 {
-    if (allocate_registered((struct part){.size = size, .unit = unit}, info, comm, base, win)) return MPI_SUCCESS;
+    if (allocate_registered((struct part){.size = size, .unit = unit}, info, comm, base, win))
+        return MPI_SUCCESS;
     return before_offload.Win_allocate_shared_c(size, unit, info, comm, base, win);
 }
 
 static int query_c(MPI_Win win, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
 {
     const struct shared_window *window = find(win, false);
-    if (!window || !size || !unit || !base) return before_offload.Win_shared_query_c(win, rank, size, unit, base);
+    if (!window || !size || !unit || !base)
+        return before_offload.Win_shared_query_c(win, rank, size, unit, base);
     return describe_part(window, rank, size, unit, base);
 }
 #endif

@@ -12,7 +12,7 @@
 static struct pending {
     struct transfer transfer;
     bool is_receive;
-} *pending;
+} * pending;
 static MPI_Request *requests;
 static int *indices;
 static int count, capacity;

@@ -1,4 +1,5 @@
-/* A ghost's MPI requests on `offload_world`: plain bytes of any number, with a function to call at the end. */
+/* A ghost's MPI requests on `offload_world`: plain bytes of any number, with a function to call at the end.
+ */
 #pragma once
 
 #include "mpi/ghost/offload/protocol.h"
