@@ -11,7 +11,8 @@ function(add_mpi_libraries family)
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.py
       ${YONDER_MPICC_${family}} ${generated})
   add_custom_target(mpi_calls_${family} DEPENDS ${generated}/calls.h)
-  set_source_files_properties(${generated}/wrappers.c PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
+  set_source_files_properties(${generated}/wrappers.c PROPERTIES
+    COMPILE_OPTIONS "-Wno-deprecated-declarations;-fexceptions")
 
   add_library(mpi_engines_${family} OBJECT ${sources} ${generated}/wrappers.c)
   add_dependencies(mpi_engines_${family} mpi_calls_${family})

@@ -27,8 +27,10 @@ struct door {
     int32_t is_open_to_other_nodes;
 };
 
+enum { AWAKE, LISTENING, RUNG };
+
 struct sign {
-    alignas(128) atomic_bool listening;
+    alignas(128) atomic_int state;
 };
 
 static int own_rank, fd = -1, ringable_count, *ringable;
@@ -86,14 +88,14 @@ static void share_signs(MPI_Comm node, int place, int places, struct problem *pr
     if (place == 0) segment_forget_name(name);
 }
 
-static bool is_neighbour(int rank)
+bool doorbell_is_on_this_node(int rank)
 {
     return doors[rank].node == doors[own_rank].node;
 }
 
 static bool needs_ring(int rank)
 {
-    return is_neighbour(rank) ||
+    return doorbell_is_on_this_node(rank) ||
            (doors[rank].is_open_to_other_nodes && doors[own_rank].is_open_to_other_nodes);
 }
 
@@ -134,9 +136,9 @@ const int *doorbells_ranks(void)
 
 static bool is_time_to_ring(int rank)
 {
-    if (is_neighbour(rank)) {
-        atomic_bool *listening = &signs[doors[rank].place].listening;
-        return atomic_load(listening) && atomic_exchange(listening, false);
+    if (doorbell_is_on_this_node(rank)) {
+        atomic_int *state = &signs[doors[rank].place].state;
+        return atomic_load(state) != RUNG && atomic_exchange(state, RUNG) == LISTENING;
     }
     int64_t now = clock_now();
     if (now - last_rings[rank] < REMOTE_RING_INTERVAL) return false;
@@ -155,9 +157,9 @@ int doorbell_fd(void)
     return fd;
 }
 
-void doorbell_listen(bool listening)
+bool doorbell_listen(bool listening)
 {
-    atomic_store(&signs[doors[own_rank].place].listening, listening);
+    return atomic_exchange(&signs[doors[own_rank].place].state, listening ? LISTENING : AWAKE) == RUNG;
 }
 
 bool doorbell_answer(void)

@@ -10,12 +10,14 @@ void doorbells_start(void);
 /* The ranks other than this one that need a ring. */
 int doorbells_count(void);
 const int *doorbells_ranks(void);
+bool doorbell_is_on_this_node(int rank);
 
 /* Any thread may call it, for any rank. It is cheap if that rank is awake, or needs no ring. */
 void doorbell_ring(int rank);
 
-/* For the sleeper: a rank of this node rings only after `doorbell_listen(true)`, and only once. */
+/* For the sleeper. A rank of this node sends a datagram only while it listens, and only once. Changing that
+ * returns whether one has rung since the last change. */
 int doorbell_fd(void);
-void doorbell_listen(bool listening);
+bool doorbell_listen(bool listening);
 /* Takes the rings off the descriptor, and returns whether there was one. */
 bool doorbell_answer(void);

@@ -30,7 +30,7 @@ WAKE_BEFORE = {
     "Win_lock": "wake_target({win}, a1)",
     "Win_(unlock|flush|flush_local)": "wake_target({win}, a0)",
     "Win_(flush_all|flush_local_all|complete)": "wake_recent_targets({win})",
-    "Win_(lock_all|unlock_all)": "wake_all_targets({win})",
+    "Win_(lock_all|unlock_all)": "wake_recent_targets({win}); wake_likely_targets({win})",
 }
 WAKE_AFTER = {
     "Isend|Irsend|Ibsend|Bsend|Irecv": f"{SEND}; wake_self_for_message(a1, a2)",
@@ -103,13 +103,12 @@ def wrapper(function: Function) -> str:
     deferred_ops = function.names_of("MPI_Op") if function.names_of("MPI_Request *") else []
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     body = [
-        "turn_enter();",
+        "IN_TURN;",
         *(f"{comm} = comm_behind({comm});" for comm in comms),
         *(f"progress_note_deferred_op({op});" for op in deferred_ops),
         *wake_lines(function, WAKE_BEFORE, "wake_is_on"),
         f"{function.result} result = hooks.{function.slot}({arguments});",
         *wake_lines(function, WAKE_AFTER, "wake_is_on && result == MPI_SUCCESS"),
-        "turn_leave();",
         "return result;",
     ]
     own, profiled = (f"{function.result} ({p}{function.name})({function.signature})" for p in ("", "P"))

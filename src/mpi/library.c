@@ -61,24 +61,39 @@ static long series_in(const char *text)
     return 1000 * major + (*end == '.' ? strtol(end + 1, NULL, 10) : 0);
 }
 
-/* Another series has entry points that we do not wrap. */
-void library_check(void)
+/* Whatever YONDER_LOG says: the job is about to end. */
+static void say_why(const char *why)
 {
-    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    log_route.level = LOG_ERROR;
+    log_error("%s", why);
+}
+
+/* Another series has entry points that we do not wrap. */
+static bool is_ours(struct problem *problem)
+{
+    static char version[16 << 10]; /* enough for either MPI */
     const char *other = NULL;
     dl_iterate_phdr(find_other_mpi, &other);
+    if (other)
+        return FAIL(problem,
+                    "this library of Yonder is for " BUILT_FOR
+                    ", but the process has %s and has also loaded %s; "
+                    "let 'yonder mpi' choose, or name the program's MPI with --mpi",
+                    library_path, other);
     PMPI_Get_library_version(version, &(int){0});
     version[strcspn(version, ",\n")] = '\0';
-    if (other)
-        log_error("this library of Yonder is for " BUILT_FOR " (%s), but the program has also loaded %s; let "
-                  "'yonder mpi' choose, or name the program's MPI with --mpi",
-                  library_path, other);
-    else if (series_in(version) != series_in(BUILT_FOR))
-        log_error("Yonder was built for " BUILT_FOR
-                  ", but the program uses %s (%s); build Yonder with that MPI",
-                  version, library_path);
-    else
-        return;
+    return series_in(version) == series_in(BUILT_FOR) ||
+           FAIL(problem,
+                "Yonder was built for " BUILT_FOR
+                ", but the program uses %s (%s); build Yonder with that MPI",
+                version, library_path);
+}
+
+void library_check(void)
+{
+    struct problem problem;
+    if (is_ours(&problem)) return;
+    say_why(problem.text);
     _exit(1);
 }
 
@@ -89,7 +104,7 @@ void end_job(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(problem.text, sizeof problem.text, format, arguments);
     va_end(arguments);
-    log_error("%s", problem.text);
+    say_why(problem.text);
     mpi.Abort(MPI_COMM_WORLD, 1);
     _exit(1);
 }
@@ -101,7 +116,7 @@ void end_job_together(const char *complaint)
     mpi.Comm_size(MPI_COMM_WORLD, &size);
     mpi.Allreduce(complaint && *complaint ? &rank : &size, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
     if (first == size) return;
-    if (first == rank) log_error("%s", complaint);
+    if (first == rank) say_why(complaint);
     mpi.Barrier(MPI_COMM_WORLD); /* the launcher ends all ranks when the first exits */
     fflush(NULL);
     _exit(1);

@@ -86,11 +86,10 @@ void pacer_sleep(void)
 {
     struct epoll_event events[64];
     struct pollfd fds[] = {{doorbell_fd(), POLLIN}, {sockets_set(), POLLIN}};
+    if (doorbell_listen(true)) pacer_stay_alert();
     const struct timespec time = clock_timespec(nap);
-    doorbell_listen(true);
     ppoll(fds, COUNT(fds), &time, NULL);
-    doorbell_listen(false);
-    nap = MIN(2 * nap, LONGEST_NAP);
+    nap = doorbell_listen(false) ? NAP_AFTER_RING : MIN(2 * nap, LONGEST_NAP);
     if (fds[1].revents && epoll_wait(sockets_set(), events, COUNT(events), 0) > 0) pacer_expect_more();
     if (fds[0].revents && doorbell_answer()) pacer_stay_alert();
 }

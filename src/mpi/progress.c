@@ -42,7 +42,7 @@ static void *make_progress(void *unused)
         }
         if (++ticks % TICKS_BEFORE_PARKING == 0) turn_await_program();
         nanosleep(&tick, NULL);
-        pacer_expect_more(); /* nobody has rung meanwhile, since we were not listening */
+        pacer_expect_more(); /* the program may have started something */
     }
     return unused;
 }
@@ -61,18 +61,13 @@ static void at_exit(void)
     turn_leave();
 }
 
-static void in_child(void)
-{
-    atomic_fetch_and(&turn, ~(unsigned)(TURN_THREAD_INSIDE | TURN_THREAD_WAITS));
-}
-
 void progress_start(void)
 {
     pacer_start();
     wake_start();
     in_python = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
     running = true;
-    pthread_atfork(NULL, NULL, in_child);
+    pthread_atfork(turn_enter, turn_leave, turn_leave); /* or the child may inherit locks from a poll */
     if (atexit(at_exit) != 0 || !thread_start(NULL, "yonder-progress", make_progress, NULL))
         end_job("cannot start the progress thread");
 }

@@ -54,6 +54,17 @@ static int init(int *argc, char ***argv)
     return mpi.Init(argc, argv);
 }
 
+#if MPI_VERSION >= 4
+static int session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
+{
+    int started = 0;
+    library_check();
+    mpi.Initialized(&started);
+    if (!started) log_warning("the engines start in MPI_Init, so a session without it gets no progress");
+    return mpi.Session_init(info, handler, session);
+}
+#endif
+
 static int query_thread(int *provided)
 {
     int status = mpi.Query_thread(provided);
@@ -75,4 +86,7 @@ __attribute__((constructor(102))) static void hook_start_and_end(void)
     hooks.Init_thread = init_thread;
     hooks.Query_thread = query_thread;
     hooks.Finalize = finalize;
+#if MPI_VERSION >= 4
+    hooks.Session_init = session_init;
+#endif
 }

@@ -26,6 +26,15 @@ static inline void turn_leave(void)
     if (atomic_fetch_sub(&turn, TURN_CALL) == (TURN_CALL | TURN_THREAD_WAITS)) turn_wake_thread();
 }
 
+static inline void turn_leave_block(const bool *unused)
+{
+    (void)unused;
+    turn_leave();
+}
+
+/* Holds a turn until the enclosing block is left, also by a C++ exception from an error handler. */
+#define IN_TURN const bool in_turn __attribute__((cleanup(turn_leave_block), unused)) = (turn_enter(), true)
+
 /* For the progress thread. It gets the turn only while the program is outside. */
 bool turn_try(void);
 void turn_give_back(void);

@@ -1,6 +1,5 @@
 #include "mpi/wake.h"
 
-#include "base/thread.h"
 #include "mpi/doorbell.h"
 
 #include <stdatomic.h>
@@ -14,13 +13,15 @@ struct members {
     int count;
     struct member {
         int rank, world_rank;
+        bool is_partner;
         atomic_bool recent;
     } items[];
 };
 
 bool wake_is_on;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making the lists */
+/* One thread at a time makes a list. The others do not wait, since they may hold MPI's own lock. */
+static atomic_flag making = ATOMIC_FLAG_INIT;
 static int comm_key, window_key, own_rank;
 static MPI_Group world;
 
@@ -63,6 +64,19 @@ static int by_rank(const void *a, const void *b)
     return ((const struct member *)a)->rank - ((const struct member *)b)->rank;
 }
 
+static bool is_power_of_two(int number)
+{
+    return (number & (number - 1)) == 0;
+}
+
+/* Ringing all would cost the square of the ranks. Trees, rings and recursive doubling talk over distances
+ * that are powers of two. */
+static bool is_partner(int own, int other, int size)
+{
+    int distance = abs(own - other);
+    return own == MPI_UNDEFINED || is_power_of_two(distance) || is_power_of_two(size - distance);
+}
+
 /* Frees the group. */
 static struct members *members_of_group(MPI_Group group)
 {
@@ -71,10 +85,15 @@ static struct members *members_of_group(MPI_Group group)
     int *ranks = calloc((size_t)count, sizeof *ranks);
     if (!members || !ranks) end_job("out of memory");
     mpi.Group_translate_ranks(world, count, world_ranks, group, ranks);
+    int own, size;
+    mpi.Group_rank(group, &own);
+    mpi.Group_size(group, &size);
     mpi.Group_free(&group);
     for (int i = 0; i < count; i++)
         if (ranks[i] != MPI_UNDEFINED)
-            members->items[members->count++] = (struct member){ranks[i], world_ranks[i]};
+            members->items[members->count++] =
+                (struct member){ranks[i], world_ranks[i],
+                                doorbell_is_on_this_node(world_ranks[i]) || is_partner(own, ranks[i], size)};
     qsort(members->items, (size_t)members->count, sizeof *members->items, by_rank);
     free(ranks);
     return members;
@@ -82,35 +101,53 @@ static struct members *members_of_group(MPI_Group group)
 
 static struct members nobody;
 
+static void list_comm(MPI_Comm comm)
+{
+    int found, is_inter;
+    MPI_Group group;
+    mpi.Comm_get_attr(comm, comm_key, &(void *){0}, &found);
+    if (found) return;
+    mpi.Comm_test_inter(comm, &is_inter);
+    (is_inter ? mpi.Comm_remote_group : mpi.Comm_group)(comm, &group);
+    mpi.Comm_set_attr(comm, comm_key, members_of_group(group));
+}
+
 static struct members *members_of_comm(MPI_Comm comm)
 {
     struct members *members;
-    int found = 0, is_inter = 0;
-    MPI_Group group;
-    if (comm == MPI_COMM_NULL) return &nobody;
-    HOLDING(&lock);
-    if (mpi.Comm_get_attr(comm, comm_key, &members, &found) != MPI_SUCCESS) return &nobody;
+    int found = 0;
+    if (comm == MPI_COMM_NULL || mpi.Comm_get_attr(comm, comm_key, &members, &found) != MPI_SUCCESS)
+        return &nobody;
     if (found) return members;
-    mpi.Comm_test_inter(comm, &is_inter);
-    (is_inter ? mpi.Comm_remote_group : mpi.Comm_group)(comm, &group);
-    members = members_of_group(group);
-    mpi.Comm_set_attr(comm, comm_key, members);
-    return members;
+    if (atomic_flag_test_and_set(&making)) return &nobody;
+    list_comm(comm);
+    atomic_flag_clear(&making);
+    mpi.Comm_get_attr(comm, comm_key, &members, &found);
+    return found ? members : &nobody;
+}
+
+static void list_window(MPI_Win win)
+{
+    int found;
+    MPI_Group group;
+    mpi.Win_get_attr(win, window_key, &(void *){0}, &found);
+    if (found) return;
+    mpi.Win_get_group(win, &group);
+    mpi.Win_set_attr(win, window_key, members_of_group(group));
 }
 
 static struct members *members_of_window(MPI_Win win)
 {
     struct members *members;
     int found = 0;
-    MPI_Group group;
-    if (win == MPI_WIN_NULL) return &nobody;
-    HOLDING(&lock);
-    if (mpi.Win_get_attr(win, window_key, &members, &found) != MPI_SUCCESS) return &nobody;
+    if (win == MPI_WIN_NULL || mpi.Win_get_attr(win, window_key, &members, &found) != MPI_SUCCESS)
+        return &nobody;
     if (found) return members;
-    mpi.Win_get_group(win, &group);
-    members = members_of_group(group);
-    mpi.Win_set_attr(win, window_key, members);
-    return members;
+    if (atomic_flag_test_and_set(&making)) return &nobody;
+    list_window(win);
+    atomic_flag_clear(&making);
+    mpi.Win_get_attr(win, window_key, &members, &found);
+    return found ? members : &nobody;
 }
 
 static struct member *ring_one(struct members *members, int rank)
@@ -122,9 +159,10 @@ static struct member *ring_one(struct members *members, int rank)
     return member;
 }
 
-static void ring_all(const struct members *members)
+static void ring_partners(const struct members *members)
 {
-    for (int i = 0; i < members->count; i++) doorbell_ring(members->items[i].world_rank);
+    for (int i = 0; i < members->count; i++)
+        if (members->items[i].is_partner) doorbell_ring(members->items[i].world_rank);
 }
 
 static bool needs_progress(MPI_Count count, MPI_Datatype type)
@@ -158,7 +196,7 @@ void wake_self_for_message(MPI_Count count, MPI_Datatype type)
 
 void wake_members(MPI_Comm comm)
 {
-    ring_all(members_of_comm(comm));
+    ring_partners(members_of_comm(comm));
     wake_self();
 }
 
@@ -176,7 +214,7 @@ void wake_recent_targets(MPI_Win win)
             doorbell_ring(members->items[i].world_rank);
 }
 
-void wake_all_targets(MPI_Win win)
+void wake_likely_targets(MPI_Win win)
 {
-    ring_all(members_of_window(win));
+    ring_partners(members_of_window(win));
 }
