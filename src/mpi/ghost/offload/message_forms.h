@@ -10,24 +10,24 @@
         if (operation_plan(&send, CALL(mode))) return operation_run(&send, MPI_STATUS_IGNORE);            \
         return before_offload.FORM(blocking)(buffer, count, type, peer, tag, comm);                       \
     }                                                                                                     \
-    REQUESTS(immediate, persistent, const void, mode)
+    REQUESTS(immediate, persistent, const void *, mode)
 
-#define REQUESTS(immediate, persistent, buffer_type, mode)                                                   \
-    static int FORM(immediate)(buffer_type * buffer, COUNT_TYPE count, MPI_Datatype type, int peer, int tag, \
-                               MPI_Comm comm, MPI_Request *handle)                                           \
-    {                                                                                                        \
-        struct operation operation;                                                                          \
-        if (handle && operation_plan(&operation, CALL(mode))) return request_begin(&operation, handle);      \
-        profile_count((mode) == MODE_RECEIVE ? PROFILED_IRECV : PROFILED_ISEND, false);                      \
-        return before_offload.FORM(immediate)(buffer, count, type, peer, tag, comm, handle);                 \
-    }                                                                                                        \
-    static int FORM(persistent)(buffer_type * buffer, COUNT_TYPE count, MPI_Datatype type, int peer,         \
-                                int tag, MPI_Comm comm, MPI_Request *handle)                                 \
-    {                                                                                                        \
-        struct operation operation;                                                                          \
-        if (handle && operation_plan(&operation, CALL(mode)))                                                \
-            return request_make_persistent(&operation, handle);                                              \
-        return before_offload.FORM(persistent)(buffer, count, type, peer, tag, comm, handle);                \
+#define REQUESTS(immediate, persistent, buffer_type, mode)                                                  \
+    static int FORM(immediate)(buffer_type buffer, COUNT_TYPE count, MPI_Datatype type, int peer, int tag,  \
+                               MPI_Comm comm, MPI_Request *handle)                                          \
+    {                                                                                                       \
+        struct operation operation;                                                                         \
+        if (handle && operation_plan(&operation, CALL(mode))) return request_begin(&operation, handle);     \
+        profile_count((mode) == MODE_RECEIVE ? PROFILED_IRECV : PROFILED_ISEND, false);                     \
+        return before_offload.FORM(immediate)(buffer, count, type, peer, tag, comm, handle);                \
+    }                                                                                                       \
+    static int FORM(persistent)(buffer_type buffer, COUNT_TYPE count, MPI_Datatype type, int peer, int tag, \
+                                MPI_Comm comm, MPI_Request *handle)                                         \
+    {                                                                                                       \
+        struct operation operation;                                                                         \
+        if (handle && operation_plan(&operation, CALL(mode)))                                               \
+            return request_make_persistent(&operation, handle);                                             \
+        return before_offload.FORM(persistent)(buffer, count, type, peer, tag, comm, handle);               \
     }
 
 #define CALL(mode) ((struct call){mode, buffer, count, type, peer, tag, comm})
@@ -36,7 +36,7 @@ SENDS(Send, Isend, Send_init, MODE_STANDARD)
 SENDS(Rsend, Irsend, Rsend_init, MODE_STANDARD)
 SENDS(Ssend, Issend, Ssend_init, MODE_SYNCHRONOUS)
 SENDS(Bsend, Ibsend, Bsend_init, MODE_BUFFERED)
-REQUESTS(Irecv, Recv_init, void, MODE_RECEIVE)
+REQUESTS(Irecv, Recv_init, void *, MODE_RECEIVE)
 
 static int FORM(Recv)(void *buffer, COUNT_TYPE count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
                       MPI_Status *status)
