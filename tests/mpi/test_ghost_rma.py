@@ -11,10 +11,28 @@ import pytest
 from jobs import TIMED_OUT, messages
 from sandbox import SOURCE
 
-OPERATIONS = (
-    ["absent_targets", "large_counts", "addressing", "derived_types", "no_target", "atomicity", "order", "attributes"]
-)
-LOCKS = ["mutual_exclusion", "independent_locks", "own_lock_is_held_at_once", "lock_all_excludes_lock", "lock_excludes_lock_all", "reader_passes_blocked_writer", "readers_let_writer_in", "nocheck_takes_no_lock", "no_local_load_store", "polling_with_sync"]
+OPERATIONS = [
+    "absent_targets",
+    "large_counts",
+    "addressing",
+    "derived_types",
+    "no_target",
+    "atomicity",
+    "order",
+    "attributes",
+]
+LOCKS = [
+    "mutual_exclusion",
+    "independent_locks",
+    "own_lock_is_held_at_once",
+    "lock_all_excludes_lock",
+    "lock_excludes_lock_all",
+    "reader_passes_blocked_writer",
+    "readers_let_writer_in",
+    "nocheck_takes_no_lock",
+    "no_local_load_store",
+    "polling_with_sync",
+]
 ACTIVE = ["fence", "pscw", "pscw_with_absent_target"]
 ERRORS = ["range_errors", "epoch_errors", "epochs_used"]
 EVERYTHING = [*OPERATIONS, *LOCKS, *ACTIVE, *ERRORS, "disjoint_groups", "random_epochs"]
@@ -44,6 +62,10 @@ def test_windows_with_balanced_ghosts(mpi):
 @on_openmpi  # MPICH sends the pieces together
 def test_ghost_stays_awake_during_a_long_call(mpi):
     mpi.run("ghost_rma", "many_pieces", ranks=3, env=ONE_GHOST)
+
+
+def test_disjoint_groups_make_windows_at_once(mpi):
+    assert messages(mpi.run("ghost_rma", *["disjoint_groups"] * 5, ranks=5, env=ONE_GHOST)) == []
 
 
 def test_threads(mpi):

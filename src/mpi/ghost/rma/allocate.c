@@ -1,6 +1,7 @@
 /* Makes and frees windows. Where ghosts cannot serve one, all its members make an ordinary window. */
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/disguise.h"
+#include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/rma/memory.h"
 #include "mpi/ghost/settings.h"
 
@@ -10,7 +11,7 @@
 /* What each member tells the others. */
 struct wish {
     MPI_Aint size, unit;
-    int32_t is_async, uses_lock;
+    uint32_t is_async, uses_lock;
 };
 
 static struct mpi_calls next;
@@ -114,6 +115,29 @@ static bool make_handle(struct window *window, MPI_Info info, struct problem *pr
     return window_members_agree(window, problem);
 }
 
+static int by_value(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+/* Open MPI 4.1's osc rdma names a file after a number that disjoint communicators share, so they must not
+ * make windows on one node at the same time. Locks taken in rising order cannot deadlock. */
+static bool make_handle_in_turn(struct window *window, MPI_Info info, struct problem *problem)
+{
+    const MPI_Aint no_memory = 0; /* so no window has this lock */
+    int world_size;
+    mpi.Comm_size(program_world, &world_size);
+    if (window->size == world_size || !channel_is_osc_rdma()) return make_handle(window, info, problem);
+    qsort(window->ghosts, (size_t)window->ghost_count, sizeof *window->ghosts, by_value);
+    for (int i = 0; window->rank == 0 && i < window->ghost_count; i++)
+        lock_take(window->ghosts[i], no_memory, MPI_LOCK_EXCLUSIVE);
+    mpi.Barrier(window->comm);
+    bool made = make_handle(window, info, problem);
+    for (int i = 0; window->rank == 0 && i < window->ghost_count; i++)
+        lock_release(window->ghosts[i], no_memory);
+    return made;
+}
+
 static bool set_up(struct window *window, MPI_Info info)
 {
     static atomic_bool has_warned;
@@ -122,7 +146,7 @@ static bool set_up(struct window *window, MPI_Info info)
         problem_set(&problem,
                     "this MPI cannot make a dynamic window over all ranks (Open MPI's osc pt2pt can, "
                     "below MPI_THREAD_MULTIPLE)");
-    else if (window_memory_make(window, &problem) && make_handle(window, info, &problem))
+    else if (window_memory_make(window, &problem) && make_handle_in_turn(window, info, &problem))
         return true;
     if (window->rank == 0 && !atomic_exchange(&has_warned, true))
         log_warning("a window gets no progress from ghosts: %s", problem.text);

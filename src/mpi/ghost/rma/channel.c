@@ -37,17 +37,21 @@ static int control_variable(const char *name, int otherwise)
     return value;
 }
 
-/* Once Open MPI's osc rdma has refused an attachment, all use of the window hangs, so we must not ask. It is
- * known by the name that it gives its windows. Looking up its limit is slow, and waits until that may matter.
- */
+bool channel_is_osc_rdma(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    mpi.Win_get_name(channel, name, &(int){0});
+    return strncmp(name, "rdma ", strlen("rdma ")) == 0;
+}
+
+/* Once osc rdma has refused an attachment, all use of the window hangs, so we must not ask. Looking up its
+ * limit is slow, and waits until that may matter. */
 static bool has_room(void)
 {
     enum { LOWEST_DEFAULT_LIMIT = 32 };
     static int limit;
-    char name[MPI_MAX_OBJECT_NAME];
     if (attachments < LOWEST_DEFAULT_LIMIT && !getenv("OMPI_MCA_osc_rdma_max_attach")) return true;
-    mpi.Win_get_name(channel, name, &(int){0});
-    if (strncmp(name, "rdma ", strlen("rdma ")) != 0) return true;
+    if (!channel_is_osc_rdma()) return true;
     if (!limit) limit = control_variable("osc_rdma_max_attach", LOWEST_DEFAULT_LIMIT);
     return attachments < limit;
 }

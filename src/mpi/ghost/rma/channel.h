@@ -12,6 +12,9 @@ extern MPI_Win channel;
 void channel_start(void);
 void channel_stop(void);
 
+/* Whether Open MPI's component of that name is behind it. It has faults that we must avoid. */
+bool channel_is_osc_rdma(void);
+
 /* For memory that the ghost has on loan. */
 bool channel_expose(int ghost, MPI_Aint address, size_t size, struct problem *problem);
 void channel_withdraw(int ghost, MPI_Aint address);
