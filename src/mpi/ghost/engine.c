@@ -20,6 +20,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define FIRST_NAPS_TIME MILLISECOND
 #define LONG_YIELD (500 * MICROSECOND)
 #define CROWDED_TIME (20 * MILLISECOND)
 
@@ -114,22 +115,25 @@ static bool serve_once(void)
     return !orders_have_ended();
 }
 
-/* While in demand a ghost only yields. But a process that takes a yield keeps the core for its whole turn,
- * whereas a ghost that wakes from a nap gets it back. So on a crowded core it takes short naps. */
+/* In lasting demand a ghost only yields. But a process that takes a yield keeps the core for its whole turn,
+ * whereas a ghost that wakes from a nap gets it back. So at first, and on a crowded core, it takes short
+ * naps. */
 static void rest(void)
 {
-    static int64_t crowded_until;
+    static int64_t naps_until;
     int64_t now = clock_now();
     if (!demand_exists()) {
         pacer_sleep();
-    } else if (now < crowded_until) {
-        pacer_stay_alert();
-        pacer_sleep();
-    } else {
-        sched_yield();
-        if (clock_now() - now > LONG_YIELD) crowded_until = clock_now() + CROWDED_TIME;
-        pacer_stay_alert();
+        naps_until = clock_now() + FIRST_NAPS_TIME;
+        return;
     }
+    pacer_stay_alert();
+    if (now < naps_until) {
+        pacer_sleep();
+        return;
+    }
+    sched_yield();
+    if (clock_now() - now > LONG_YIELD) naps_until = clock_now() + CROWDED_TIME;
 }
 
 static _Noreturn void live_as_ghost(void)

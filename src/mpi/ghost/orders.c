@@ -12,6 +12,10 @@
  * these. */
 enum { ORDER_TAG, FIRST_ANSWER_TAG, ANSWER_TAGS = 32767 };
 
+/* A ghost that wakes takes the core by itself. A yield this early might give it to a stranger for a whole
+ * turn. */
+#define PROMPT_ANSWER (150 * MICROSECOND)
+
 static _Atomic uint64_t *sent; /* by ghost */
 
 static void (*handlers[ORDER_KINDS])(const struct order *);
@@ -28,7 +32,7 @@ int await_ghost(int ghost, MPI_Request *request)
             doorbell_ring(ghost);
             next_ring = now + (now - start) / 2;
         }
-        sched_yield();
+        if (now - start > PROMPT_ANSWER) sched_yield();
     }
 }
 
