@@ -16,7 +16,7 @@ target_include_directories(yonder_base SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(yonder_base PUBLIC YONDER_VERSION="${PROJECT_VERSION}")
 # Initializers leave trailing members zero on purpose. Nothing here may be interposed.
 target_compile_options(yonder_base PUBLIC -Wno-missing-field-initializers -fno-semantic-interposition)
-target_link_libraries(yonder_base PUBLIC Threads::Threads)
+target_link_libraries(yonder_base PUBLIC Threads::Threads PRIVATE PkgConfig::INIH)
 
 add_layer(yonder_net STATIC net net/tcp net/udp net/shm)
 target_link_libraries(yonder_net PUBLIC yonder_base OpenSSL::SSL ${CMAKE_DL_LIBS})
@@ -32,7 +32,7 @@ target_sources(yonder_net PRIVATE ${fabric_sources})
 
 add_layer(cci SHARED cci)
 target_include_directories(cci PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(cci PRIVATE yonder_net PkgConfig::INIH)
+target_link_libraries(cci PRIVATE yonder_net)
 target_link_options(cci PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--as-needed
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cci/cci.map)
 set_target_properties(cci PROPERTIES SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -73,9 +73,14 @@ target_link_libraries(yonder-worker PRIVATE yonder_listener yonder_wire OpenCL::
 add_library(yonder_commands STATIC cli/options.c cli/serving.c)
 target_link_libraries(yonder_commands PUBLIC yonder_listener)
 
-add_executable(yonder cli/main.c cli/cluster.c cli/devices.c cli/key.c cli/run.c cli/serve.c
-  cli/mpi.c cli/mpi_elf.c cli/mpi_preload.c cli/mpi_program.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/(options|serving)\\.c$")
+add_executable(yonder ${cli_sources})
 target_link_libraries(yonder PRIVATE yonder_client yonder_commands PkgConfig::JANSSON)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
+endif()
 
 add_executable(dcld cli/dcld/main.c)
 target_link_libraries(dcld PRIVATE yonder_commands)

@@ -149,7 +149,7 @@ int devices_load(cci_device_t ***devices)
     struct ifaddrs *interfaces = NULL;
     if (getifaddrs(&interfaces) < 0) DEBUG(WARN, "cannot list the network interfaces: %s", strerror(errno));
 
-    struct config config = {setting_text("CCI_CONFIG")};
+    struct config config = {setting_text("CCI_CONFIG"), "CCI_CONFIG"};
     struct device_setup setup = {&config, interfaces, kinds};
     bool has_sections =
         config.path ? config_read(&config, &setup.problem) : offer_this_machine(&config, &setup);

@@ -1,7 +1,7 @@
 /* From a section's settings to a device. */
 #pragma once
 
-#include "cci/config.h"
+#include "base/config.h"
 #include "cci/device.h"
 
 #include <ifaddrs.h>

@@ -1,4 +1,4 @@
-#include "cci/config.h"
+#include "base/config.h"
 
 #include "base/bytes.h"
 #include "base/containers.h"
@@ -187,10 +187,10 @@ bool config_read(struct config *config, struct problem *problem)
 {
     struct bytes text = {0};
     int fd = open(config->path, O_RDONLY | O_CLOEXEC);
-    bool done =
-        fd >= 0 && bytes_read_file(&text, fd, MOST_FILE_BYTES)
-            ? parse(config, &text, problem)
-            : FAIL(problem, "cannot read %s, which CCI_CONFIG names: %s", config->path, strerror(errno));
+    bool done = fd >= 0 && bytes_read_file(&text, fd, MOST_FILE_BYTES)
+                    ? parse(config, &text, problem)
+                    : FAIL(problem, "cannot read %s, which %s names: %s", config->path, config->named_by,
+                           strerror(errno));
     if (fd >= 0) close(fd);
     bytes_free(&text);
     return done;

@@ -1,4 +1,4 @@
-/* The INI file in CCI_CONFIG, as sections of settings. */
+/* An INI file, as sections of settings. */
 #pragma once
 
 #include "base/log.h"
@@ -18,6 +18,7 @@ struct config_section {
 
 struct config {
     const char *path;
+    const char *named_by; /* the variable or option that gave the path */
     struct config_section *sections;
 };
 
