@@ -68,10 +68,11 @@ static bool send_opening(struct stream *stream, struct preamble *preamble, const
     return key || greet(stream, preamble, terms);
 }
 
-static bool hear_answer(struct stream *stream, struct problem *problem)
+static bool hear_answer(struct stream *stream, enum dial_step *step, struct problem *problem)
 {
     uint8_t answer[ANSWER_SIZE];
     int64_t deadline = short_deadline();
+    *step = DIAL_ANSWER;
     for (size_t got = 0; got < sizeof answer;
          got += stream_read_raw(stream, answer + got, sizeof answer - got))
         if (!stream_await(stream, deadline))
@@ -80,16 +81,17 @@ static bool hear_answer(struct stream *stream, struct problem *problem)
     struct cursor in = cursor_over(BLOB_OF(answer));
     if (!answer_get(&in, &version, &verdict))
         return FAIL(problem, "what listens there is not a Yonder server; check the port");
+    *step = verdict == VERDICT_VERSION ? DIAL_VERSION : DIAL_ADMISSION;
     if (verdict == VERDICT_VERSION)
-        return FAIL(problem, "the server speaks protocol %u and this client %u; upgrade the server", version,
-                    PROTOCOL_VERSION);
+        return FAIL(problem, "the server speaks protocol %u and this client %u; upgrade the %s", version,
+                    PROTOCOL_VERSION, version < PROTOCOL_VERSION ? "server" : "client");
     if (verdict == VERDICT_UNKNOWN_CONNECTION)
         return FAIL(problem, "the server has lost this connection; see its log");
     return verdict == VERDICT_GO_ON || FAIL(problem, "the server cannot take a client now; see its log");
 }
 
 static bool call_on(struct stream *stream, struct preamble *preamble, const struct key *key,
-                    struct terms *terms, struct problem *problem)
+                    struct terms *terms, enum dial_step *step, struct problem *problem)
 {
     char fingerprint[FINGERPRINT_SIZE];
     uint8_t welcome[TERMS_SIZE];
@@ -97,27 +99,31 @@ static bool call_on(struct stream *stream, struct preamble *preamble, const stru
     if (!send_opening(stream, preamble, key, terms))
         return FAIL(problem, "cannot call the server: %s",
                     stream->failure ? stream->failure : "out of memory");
-    if (!hear_answer(stream, problem)) return false;
-    if (key && !tls_finish(stream, deadline) && !stream->failure)
+    if (!hear_answer(stream, step, problem)) return false;
+    if (key && !tls_finish(stream, deadline) && !stream->failure) {
+        *step = DIAL_KEY;
         return FAIL(problem,
                     "the server's key differs from ours (fingerprint %s); copy its key file here, as 'yonder "
                     "key' on the server explains",
                     key_fingerprint(key, fingerprint));
+    }
     if ((key && !greet(stream, preamble, terms)) ||
         !stream_read_all(stream, welcome, sizeof welcome, deadline))
         return FAIL(problem, "the handshake broke off: %s; see the server's log",
                     stream->failure ? stream->failure : "out of memory");
     struct cursor in = cursor_over(BLOB_OF(welcome));
     terms_get(&in, terms);
+    *step = DIAL_TERMS;
     return true;
 }
 
 /* Offers what `terms` name. Why the stream has stayed on its socket, if it has, goes to `obstacle`. */
 static bool call_and_upgrade(struct stream *stream, struct preamble *preamble, const struct key *key,
-                             struct terms *terms, struct problem *obstacle, struct problem *problem)
+                             struct terms *terms, enum dial_step *step, struct problem *obstacle,
+                             struct problem *problem)
 {
     struct carrier *carrier = terms->offer.transport ? upgrade_offer(stream, &terms->offer, obstacle) : NULL;
-    bool called = call_on(stream, preamble, key, terms, problem);
+    bool called = call_on(stream, preamble, key, terms, step, problem);
     if (carrier && called && terms->offer.transport) {
         upgrade_conclude(stream, carrier, obstacle);
     } else if (carrier) {
@@ -127,16 +133,17 @@ static bool call_and_upgrade(struct stream *stream, struct preamble *preamble, c
     return called && (!stream->failure || FAIL(problem, "the handshake broke off: %s", stream->failure));
 }
 
-static struct stream *call(const struct destination *to, enum role role, struct terms *terms,
+static struct stream *call(struct destination *to, enum role role, struct terms *terms,
                            struct problem *obstacle, struct problem *problem)
 {
+    to->step = DIAL_CONNECT;
     int fd = to->local_name ? local_connect(to->local_name, problem)
                             : tcp_connect(&to->address, short_deadline(), problem);
     if (fd < 0) return NULL;
     struct stream *stream = stream_open(fd);
     struct preamble preamble = {.version = PROTOCOL_VERSION, .role = role, .peer = to->peer, .id = to->id};
     const struct key *key = to->local_name || role == ROLE_PLAIN_BULK ? NULL : &to->key;
-    if (stream ? call_and_upgrade(stream, &preamble, key, terms, obstacle, problem)
+    if (stream ? call_and_upgrade(stream, &preamble, key, terms, &to->step, obstacle, problem)
                : FAIL(problem, "out of memory"))
         return stream;
     stream_close(stream);
@@ -157,8 +164,7 @@ static bool dial_bulk(const struct destination *destination, struct connection *
     return connection->bulk && choice_accepts_bulk(connection->bulk, &connection->terms, &obstacle, problem);
 }
 
-bool handshake_dial(const struct destination *destination, struct connection *connection,
-                    struct problem *problem)
+bool handshake_dial(struct destination *destination, struct connection *connection, struct problem *problem)
 {
     struct terms *terms = &connection->terms;
     struct problem obstacle;
@@ -168,6 +174,7 @@ bool handshake_dial(const struct destination *destination, struct connection *co
     terms->plain_data &= destination->plain_data;
     if (connection->messages && choice_accepts_messages(connection->messages, terms, problem) &&
         dial_bulk(destination, connection, problem)) {
+        destination->step = DIAL_DONE;
         log_debug("messages travel by %s, and bulk data by %s", stream_transport(connection->messages),
                   stream_transport(connection->bulk));
         return true;

@@ -18,6 +18,18 @@ struct terms {
     struct offer offer; /* the caller's, for this stream; the server repeats it if it has taken it */
 };
 
+/* In the order in which a caller takes them. */
+enum dial_step {
+    DIAL_UNTRIED,
+    DIAL_CONNECT, /* resolving the name, and reaching the port */
+    DIAL_ANSWER,  /* hearing from a Yonder server */
+    DIAL_VERSION,
+    DIAL_ADMISSION, /* being given a worker */
+    DIAL_KEY,
+    DIAL_TERMS, /* agreeing on a transport, and opening the bulk stream */
+    DIAL_DONE,
+};
+
 struct destination {
     struct address address;
     const char *local_name; /* a Unix socket, in place of the address and the key */
@@ -25,6 +37,7 @@ struct destination {
     struct connection_id id;
     uint32_t peer;
     bool plain_data;
+    enum dial_step step; /* at which the last dial ended */
 };
 
 struct connection {
@@ -33,8 +46,7 @@ struct connection {
 };
 
 /* Opens both streams. */
-bool handshake_dial(const struct destination *destination, struct connection *connection,
-                    struct problem *problem);
+bool handshake_dial(struct destination *destination, struct connection *connection, struct problem *problem);
 
 /* These take the caller's socket over. `key` may be NULL on a server that has only a Unix socket. */
 bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
