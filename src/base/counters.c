@@ -2,7 +2,8 @@
 
 #include "base/log.h"
 
-_Atomic uint64_t counters[COUNTERS];
+static _Atomic uint64_t private_counters[COUNTERS];
+_Atomic uint64_t *_Atomic counters = private_counters;
 
 void counters_log(void)
 {

@@ -6,7 +6,8 @@
 
 enum counter { ROUND_TRIPS, COMMANDS, KERNELS, BYTES_SENT, BYTES_RECEIVED, COUNTERS };
 
-extern _Atomic uint64_t counters[COUNTERS];
+/* An array of COUNTERS. A worker points this at memory that other processes can read. */
+extern _Atomic uint64_t *_Atomic counters;
 
 static inline void counter_add(enum counter counter, uint64_t amount)
 {

@@ -8,13 +8,15 @@
 /* A worker's end of the channel, and the listener's log file if there is one. */
 enum { HANDOFF_FD = 3, LOG_FD };
 
-/* The listener's first message. Every later one is a struct caller, with its socket attached. */
+/* The listener's first message, with the board attached. Every later one is a struct caller, with its socket
+ * attached. */
 struct worker_setup {
     struct key key;
     bool has_key, allow_plain_data;
     char platform[256]; /* serve only platforms whose name contains this */
     bool one_platform;  /* and of those only the first */
     struct log_route log;
+    unsigned seat; /* on the board */
 };
 
 enum worker_news {

@@ -179,10 +179,12 @@ bool listener_run(const struct listener_options *options, struct problem *proble
     listener.pool.setup.log = (struct log_route){log_route.level, log_route.file < 0 ? -1 : LOG_FD};
     pool_prepare_environment();
     listener.pool.program = install_path("libexec/yonder/yonder-worker", problem);
-    bool served = listener.pool.program && serve(&listener, &fds, problem);
+    bool served =
+        board_open(&listener.pool.board, problem) && listener.pool.program && serve(&listener, &fds, problem);
     close(options->socket);
     while (listener.arrivals) dismiss(&listener, listener.arrivals);
     pool_end(&listener.pool);
+    board_close(&listener.pool.board);
     free(listener.pool.program);
     bytes_free(&fds);
     return served;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "net/local.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,7 +96,8 @@ static bool start_worker(struct pool *pool)
         return false;
     }
     worker->channel = ends[0];
-    send(worker->channel, &pool->setup, sizeof pool->setup, MSG_NOSIGNAL);
+    pool->setup.seat = worker->seat = board_take_seat(&pool->board);
+    local_send(worker->channel, &pool->setup, sizeof pool->setup, pool->board.fd);
     DL_APPEND(pool->workers, worker);
     return true;
 }
@@ -107,6 +109,7 @@ static int end_worker(struct pool *pool, struct worker *worker)
     kill(-worker->pid, SIGKILL);
     waitpid(worker->pid, &status, 0);
     close(worker->channel);
+    board_free_seat(&pool->board, worker->seat);
     DL_DELETE(pool->workers, worker);
     free(worker);
     return status;

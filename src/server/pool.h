@@ -1,6 +1,7 @@
 /* A listener's worker processes: spares that have loaded the drivers, and one for each client. */
 #pragma once
 
+#include "server/board.h"
 #include "server/handoff.h"
 
 #include <sys/types.h>
@@ -10,12 +11,14 @@ struct worker {
     int channel; /* of an ending one, a pidfd */
     enum { STARTING, SPARE, GREETING, SERVING, ENDING } state;
     struct connection_id id; /* of the caller that it greets or serves */
+    unsigned seat;
     struct worker *prev, *next;
 };
 
 struct pool {
     char *program;
     struct worker_setup setup;
+    struct board board;
     unsigned spares; /* how many to keep */
     struct worker *workers;
     int64_t next_start;     /* a worker that died while starting is not replaced before this */

@@ -36,7 +36,8 @@
     R(0x117, expect_peer)                                                                                      \
     R(0x118, dial_peer)        /* -> value: why not; port 0 makes `host` the name of a Unix socket */          \
     R(0x119, call_off)         /* the other half of this transfer between peers has failed */                 \
-    R(0x11a, ask_start)        /* the reply waits until the driver has taken or refused the command */
+    R(0x11a, ask_start)        /* the reply waits until the driver has taken or refused the command */            \
+    R(0x11b, ask_load)         /* -> load device_load* client_load*; whoever asks is left out from then on */
 
 #define WIRE_hello(F)             F(u32, flags)
 #define WIRE_release(F)           F(u64, id)
@@ -70,6 +71,7 @@
 #define WIRE_dial_peer(F)         F(u32, peer) F(u32, known_as) F(blob, key) F(u32, plain_data) F(text, host)  \
                                   F(u32, port) F(blob, connection)
 #define WIRE_ask_start(F)         F(u64, command)
+#define WIRE_ask_load(F)          F(u32, flags)
 #define WIRE_call_off(F)          F(u32, peer) F(u64, transfer)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
@@ -124,7 +126,10 @@
     R(0x40c, outcome)          /* one for each device */                                                       \
     R(0x40d, kernel)                                                                                           \
     R(0x40e, parameter)                                                                                        \
-    R(0x40f, kernel_limits)    /* one for each device */
+    R(0x40f, kernel_limits)    /* one for each device */                                                       \
+    R(0x410, load)             /* totals since the server started, at a time of its monotonic clock */         \
+    R(0x411, device_load)                                                                                      \
+    R(0x412, client_load)      /* totals since it came, at a Unix time; `memory` has a u64 for each device */
 
 #define WIRE_call(F)              F(u64, ticket)
 #define WIRE_value(F)             F(blob, bytes)
@@ -145,6 +150,10 @@
                                   F(u32, address) F(u32, access) F(u64, qualifiers) F(text, type) F(text, name)
 #define WIRE_kernel_limits(F)     F(u64, group_size) F(vec3, required_size) F(u64, size_multiple)              \
                                   F(u64, local_memory) F(u64, private_memory)
+#define WIRE_load(F)              F(u64, time) F(u64, commands) F(u64, received) F(u64, sent)
+#define WIRE_device_load(F)       F(text, name) F(u64, memory)
+#define WIRE_client_load(F)       F(text, name) F(u32, worker) F(u64, since) F(u64, commands) F(u64, received) \
+                                  F(u64, sent) F(blob, memory)
 
 #define WIRE_RECORDS(R) WIRE_REQUESTS(R) WIRE_OPERATIONS(R) WIRE_REPORTS(R) WIRE_PARTS(R)
 
@@ -156,6 +165,8 @@ enum {
     /* Ids below this are the worker's own devices. Each of a client's objects owns a run of this many. */
     ID_STRIDE = 1 << 12,
     SVM_PAGE = 64 << 10, /* a multiple of every machine's page size */
+    /* Among a platform's facts, under a name that OpenCL does not use: the server's version of Yonder. */
+    FACT_SERVER_VERSION = 0x594e4452,
 };
 
 /* With a queue's flags: no order is needed, whether or not the driver can run commands out of order. */

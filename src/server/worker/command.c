@@ -1,5 +1,6 @@
 #include "server/worker/command.h"
 
+#include "base/counters.h"
 #include "server/worker/session.h"
 #include "server/worker/transfer.h"
 
@@ -36,6 +37,7 @@ void command_start(struct command *command)
 {
     static struct bytes events;
     const struct queue *queue = command->queue;
+    counter_add(COMMANDS, 1);
     bytes_clear(&events);
     for (size_t i = 0; i < command->wait_count; i++)
         if (command->waits[i].earlier)

@@ -24,6 +24,11 @@ static struct bytes catalogue; /* the answer to `hello` */
 static const char *platform_filter;
 static uint64_t device_count;
 
+uint64_t devices_count(void)
+{
+    return device_count;
+}
+
 const char *devices_filter(void)
 {
     return platform_filter;
@@ -73,6 +78,7 @@ static void add_platform(cl_platform_id platform, cl_uint index)
     if (clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, handles, &count) != CL_SUCCESS) return;
     struct bytes value = {0};
     WIRE_PUT(&catalogue, platform, index);
+    WIRE_PUT(&catalogue, fact, FACT_SERVER_VERSION, CL_SUCCESS, {YONDER_VERSION, sizeof YONDER_VERSION});
     for (cl_uint name = CL_PLATFORM_PROFILE; name <= CL_PLATFORM_HOST_TIMER_RESOLUTION; name++) {
         cl_int status = GET_INFO(&value, clGetPlatformInfo, platform, name);
         WIRE_PUT(&catalogue, fact, name, status, bytes_blob(&value));

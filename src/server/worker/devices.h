@@ -7,6 +7,9 @@
 /* Loads the drivers and describes the devices of the platforms whose name contains `filter`. */
 void devices_load(const char *filter, bool first_only, struct problem *problem);
 
+/* The whole devices have the ids from 1 to this. */
+uint64_t devices_count(void);
+
 /* The filter that was given, with which another process finds the same devices under the same ids. */
 const char *devices_filter(void);
 

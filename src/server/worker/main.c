@@ -1,14 +1,15 @@
 /* A worker: loads the drivers, waits for the listener to pass it a client, serves that one, and exits. */
+#include "net/local.h"
 #include "server/worker/binary.h"
 #include "server/worker/devices.h"
 #include "server/worker/door.h"
+#include "server/worker/load.h"
 #include "server/worker/output.h"
 
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 /* A driver's threads inherit the batch policy, under which waking one does not preempt the waker. Otherwise,
@@ -26,8 +27,9 @@ int main(int argc, char **argv)
 {
     static struct worker_setup setup;
     struct problem problem = {0};
+    int board = -1;
     if (argc == 4 && strcmp(argv[1], TRIAL_OPTION) == 0) _exit(binary_trial(argv[2], argv[3]));
-    if (argc != 1 || recv(HANDOFF_FD, &setup, sizeof setup, 0) != sizeof setup) {
+    if (argc != 1 || !local_receive(HANDOFF_FD, &setup, sizeof setup, &board)) {
         log_error("this program is started by 'yonder serve'");
         return 2;
     }
@@ -35,7 +37,7 @@ int main(int argc, char **argv)
     log_route = setup.log;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN); /* our process group is in the background */
-    if (!output_capture()) return 1;
+    if (!load_take_seat(board, setup.seat) || !output_capture()) return 1;
     load_drivers(&setup, &problem);
     output_skip();
     door_serve(&setup, &problem);

@@ -57,6 +57,7 @@ struct memory {
     size_t element_size; /* of a pixel; else 1 */
     uint8_t *address;    /* of SVM, as both ends know it */
     size_t size;
+    uint64_t charged; /* by usage_charge */
 };
 
 /* Makes a zeroed structure of `size` bytes that starts with an object. A used id ends the session. */

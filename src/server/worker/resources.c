@@ -5,6 +5,7 @@
 #include "server/worker/schedule.h"
 #include "server/worker/session.h"
 #include "server/worker/staging.h"
+#include "server/worker/usage.h"
 
 #include <sys/param.h>
 
@@ -111,7 +112,7 @@ cl_int serve_make_buffer(const struct wire_make_buffer *asked, struct request *r
     if (!buffer->error)
         buffer->memory = clCreateBuffer(buffer->parent->context, flags, asked->size,
                                         (void *)(uintptr_t)asked->svm_address, &buffer->error);
-    return buffer->error;
+    return usage_charge((struct memory *)buffer, asked->svm_address ? 0 : asked->size);
 }
 
 cl_int serve_make_sub_buffer(const struct wire_make_sub_buffer *asked, struct request *request)
@@ -148,6 +149,16 @@ static cl_mem create_image(const struct context *context, const struct wire_make
     return clCreateImage3D(handle, flags, &format, size[0], size[1], size[2], 0, 0, NULL, status);
 }
 
+static uint64_t pixel_count(const struct wire_make_image *asked)
+{
+    const size_t *size = asked->size.at;
+    bool layered = asked->type == CL_MEM_OBJECT_IMAGE1D_ARRAY || asked->type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    bool solid = asked->type == CL_MEM_OBJECT_IMAGE3D;
+    bool has_rows =
+        solid || asked->type == CL_MEM_OBJECT_IMAGE2D || asked->type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    return size[0] * (has_rows ? size[1] : 1) * (solid ? size[2] : 1) * (layered ? asked->array_size : 1);
+}
+
 cl_int serve_make_image(const struct wire_make_image *asked, struct request *request)
 {
     (void)request;
@@ -160,8 +171,9 @@ cl_int serve_make_image(const struct wire_make_image *asked, struct request *req
     object->memory =
         create_image(context, asked, asked->parent ? object->parent->memory : NULL, &object->error);
     if (object->error) return object->error;
-    return object->error = clGetImageInfo(object->memory, CL_IMAGE_ELEMENT_SIZE, sizeof image->element_size,
-                                          &image->element_size, NULL);
+    object->error = clGetImageInfo(object->memory, CL_IMAGE_ELEMENT_SIZE, sizeof image->element_size,
+                                   &image->element_size, NULL);
+    return asked->parent ? object->error : usage_charge(image, pixel_count(asked) * image->element_size);
 }
 
 /* For what came with OpenCL 2.0: an older driver has no such function to call. */
@@ -180,7 +192,7 @@ cl_int serve_make_pipe(const struct wire_make_pipe *asked, struct request *reque
     if (!pipe->error)
         pipe->memory = clCreatePipe(pipe->parent->context, asked->flags, asked->packet_size, asked->packets,
                                     NULL, &pipe->error);
-    return pipe->error;
+    return usage_charge((struct memory *)pipe, (uint64_t)asked->packet_size * asked->packets);
 }
 
 /* The client maps whole pages at the same address, and drivers need not align that far themselves. */
@@ -194,7 +206,7 @@ cl_int serve_make_svm(const struct wire_make_svm *asked, struct request *request
     svm->address = (uint8_t *)svm->object.handle + -(uintptr_t)svm->object.handle % SVM_PAGE;
     svm->size = asked->size;
     WIRE_PUT(&request->answer, value, BLOB_OF(svm->address));
-    return CL_SUCCESS;
+    return usage_charge(svm, asked->size);
 }
 
 cl_int serve_make_sampler(const struct wire_make_sampler *asked, struct request *request)

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/settings.h"
 #include "base/thread.h"
+#include "server/worker/load.h"
 #include "server/worker/requests.h"
 #include "server/worker/schedule.h"
 
@@ -200,6 +201,7 @@ bool session_start(const struct connection *connection, const char *client_name)
 {
     static const struct link_handlers handlers = {take_message, end_session};
     snprintf(session.client_name, sizeof session.client_name, "%s", client_name);
+    load_show_client(client_name);
     log_info("%s has connected to worker %d", client_name, getpid());
     lock();
     session.link = link_open(&session_loop, connection, &handlers, NULL);
