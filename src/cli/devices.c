@@ -1,9 +1,9 @@
 #include "cli/cluster.h"
 #include "cli/commands.h"
+#include "cli/show.h"
 #include "client/device.h"
 #include "client/nodes.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -11,18 +11,6 @@ static const char help[] =
     "Lists the nodes with their devices, and why any node is missing. Fails if one is.\n\n"
     "  --on NODES  as for 'yonder run'\n"
     "  --json      for programs\n";
-
-/* Drivers and users may give bytes that are not UTF-8, which JSON cannot hold. */
-static json_t *text_value(const char *text)
-{
-    json_t *value = json_string(text);
-    char *ascii = value ? NULL : strdup(text);
-    for (char *at = ascii; at && *at; at++)
-        if (*at & 0x80) *at = '?';
-    if (ascii) value = json_string(ascii);
-    free(ascii);
-    return value;
-}
 
 static json_t *describe_device(cl_device_id device)
 {
@@ -49,18 +37,6 @@ static json_t *describe_node(const struct node *node)
             json_array_append_new(devices, describe_device(device));
     return json_pack("{so so so}", "node", text_value(node->name.text), "error",
                      node->handle ? json_null() : text_value(node->problem.text), "devices", devices);
-}
-
-static const char *field(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
-
-static void print_line(struct bytes *line)
-{
-    if (line->data) log_make_printable((char *)line->data);
-    puts(bytes_text(line));
-    bytes_free(line);
 }
 
 static void print_node(const json_t *node)

@@ -1,0 +1,21 @@
+/* What the commands that describe nodes share: JSON, and lines that are safe on a terminal. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <jansson.h>
+
+/* Drivers and users may give bytes that are not UTF-8, which JSON cannot hold. */
+json_t *text_value(const char *text);
+const char *field(const json_t *object, const char *name);
+double number_field(const json_t *object, const char *name);
+
+/* Frees the line. */
+void print_line(struct bytes *line);
+
+struct size_text {
+    char text[24];
+};
+
+/* Such as "1.5 MiB". */
+struct size_text size_text(double bytes);
