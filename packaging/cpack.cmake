@@ -13,7 +13,7 @@ and offers the CCI interface for messages and remote memory access.
 This package registers the OpenCL platform, and has a systemd service, off by
 default, that shares this machine's devices.")
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openssh-client, pocl-opencl-icd | opencl-icd")
-  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm triggers)
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm shlibs triggers)
   list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_DIR}/debian/)
   set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
   set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
