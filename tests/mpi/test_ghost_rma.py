@@ -12,6 +12,7 @@ from jobs import TIMED_OUT, messages
 from sandbox import SOURCE
 
 OPERATIONS = [
+    "local_flush_beside_long_transfers",
     "absent_targets",
     "large_counts",
     "addressing",

@@ -144,6 +144,23 @@ SCENARIO(many_pieces)
     move_blocks(4);
 }
 
+/* A local flush must not wait for a long transfer to another ghost that has yet to be announced there. */
+SCENARIO(local_flush_beside_long_transfers)
+{
+    enum { COUNT = 50000 };
+    static long data[COUNT];
+    struct cells cells = cells_make(MPI_COMM_WORLD, COUNT, NULL, NULL);
+    for (int i = 0; i < COUNT; i++) data[i] = 1;
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, cells.win);
+    for (int target = 0; target < size; target++)
+        MPI_Accumulate(data, COUNT, MPI_LONG, target, 0, COUNT, MPI_LONG, MPI_SUM, cells.win);
+    MPI_Win_flush_local_all(cells.win);
+    MPI_Win_unlock_all(cells.win);
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQUAL(cell_read(cells, COUNT - 1), size);
+    MPI_Win_free(&cells.win);
+}
+
 SCENARIO(no_target)
 {
     struct cells cells = cells_default();

@@ -20,7 +20,8 @@ struct load {
 MPI_Win channel = MPI_WIN_NULL;
 
 static struct load *loads; /* by ghost */
-static int attachments;    /* in a ghost */
+static bool is_osc_pt2pt;
+static int attachments; /* in a ghost */
 
 static int control_variable(const char *name, int otherwise)
 {
@@ -37,11 +38,17 @@ static int control_variable(const char *name, int otherwise)
     return value;
 }
 
-bool channel_is_osc_rdma(void)
+/* Open MPI names a window after the component that serves it. */
+static bool name_starts_with(const char *component)
 {
     char name[MPI_MAX_OBJECT_NAME];
     mpi.Win_get_name(channel, name, &(int){0});
-    return strncmp(name, "rdma ", strlen("rdma ")) == 0;
+    return strncmp(name, component, strlen(component)) == 0;
+}
+
+bool channel_is_osc_rdma(void)
+{
+    return name_starts_with("rdma ");
 }
 
 /* Once osc rdma has refused an attachment, all use of the window hangs, so we must not ask. Looking up its
@@ -80,6 +87,7 @@ void channel_start(void)
     mpi.Allreduce(MPI_IN_PLACE, &works, 1, MPI_INT, MPI_LAND, crew.world);
     if (!works) return;
     channel = made;
+    is_osc_pt2pt = name_starts_with("pt2pt ");
     loads = must_allocate((size_t)crew.size, sizeof *loads);
     if (!crew.is_ghost) mpi.Win_lock_all(MPI_MODE_NOCHECK, channel);
     mpi.Win_set_errhandler(channel, MPI_ERRORS_RETURN);
@@ -139,6 +147,13 @@ void channel_note_operation(int ghost, MPI_Count bytes)
     if (ghost_settings()->balances) loads[ghost].bytes += (uint64_t)bytes;
 }
 
+/* osc pt2pt waits for the long transfers to all targets, but sends their headers only to the one that is
+ * named. */
+static int flush_locally(int ghost, MPI_Win win)
+{
+    return is_osc_pt2pt ? mpi.Win_flush_local_all(win) : mpi.Win_flush_local(ghost, win);
+}
+
 /* Never MPI_Win_flush_all, which may wait for an answer from ranks that are computing. */
 int channel_flush(int ghost, enum completion completion)
 {
@@ -146,7 +161,7 @@ int channel_flush(int ghost, enum completion completion)
     uint64_t started = load->operations;
     if (load->flushed == started) return MPI_SUCCESS;
     demand_begin(ghost);
-    int status = (completion == AT_ORIGIN ? mpi.Win_flush_local : mpi.Win_flush)(ghost, channel);
+    int status = (completion == AT_ORIGIN ? flush_locally : mpi.Win_flush)(ghost, channel);
     demand_end(ghost, 0);
     if (status != MPI_SUCCESS || completion == AT_ORIGIN) return status;
     load->flushed = started; /* a slower thread's lower count only costs a flush */
