@@ -30,7 +30,7 @@ pkg_check_modules(LIBFABRIC libfabric)
 include(cmake/FindEachMPI.cmake)
 
 # The build tree has the layout of an installed one, so bin/yonder finds its parts in both.
-foreach(folder src examples bench)
+foreach(folder src examples bench packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

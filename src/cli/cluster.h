@@ -1,13 +1,14 @@
-/* Settles the nodes for this process and its descendants, and runs the private server if `local` is among
- * them. */
+/* Settles the nodes for this process and its descendants, in YONDER_NODES, and starts the private servers
+ * among them. One that does not start is a node that cannot be reached: clients report it. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include "cli/private.h"
 
 struct cluster {
-    pid_t server; /* or 0 */
-    int lifeline; /* the server ends when this closes, so also when we are killed */
+    int lifeline; /* our processes end when this closes, so also when we are killed */
+    pid_t *processes;
+    size_t process_count;
+    struct remote srun;
 };
 
 /* `on` is the value of --on, or NULL. Returns an exit status, and has complained if that is not 0. */

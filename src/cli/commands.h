@@ -11,6 +11,10 @@ int serve_main(int argc, char **argv);
 int devices_main(int argc, char **argv);
 int key_main(int argc, char **argv);
 int mpi_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
+int private_main(int argc, char **argv);
 
 /* getopt_long for long options only, stopping at the first other word. It exits after `--help`, which must be
  * among the options as 'h', and on a mistake. */

@@ -13,13 +13,17 @@ static const struct {
     {"devices", "list the nodes and their devices", devices_main},
     {"key", "make the shared key, and show how to copy it", key_main},
     {"mpi", "run a rank of an MPI program that communicates while it computes", mpi_main},
+    {"doctor", "find out why a node does not work", doctor_main},
+    {"top", "watch the nodes and their clients", top_main},
+    {"bench", "measure the nodes, or a cluster", bench_main},
+    {"private", NULL, private_main},
 };
 
 static int print_help(FILE *out, int status)
 {
     fputs("Usage: yonder COMMAND [OPTION...]\n\n", out);
     for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+        if (commands[i].summary) fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\n'yonder COMMAND --help' lists a command's options; 'yonder --version' prints the version.\n",
           out);
     return status;

@@ -2,26 +2,30 @@
 #include "base/settings.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
-#include "client/client.h"
+#include "cli/observe.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: yonder run [--on NODE[,NODE...]] [--mirror] [--] PROGRAM [ARGUMENT...]\n\n"
+    "Usage: yonder run [--on NODE[,NODE...]] [--mirror] [--stats] [--trace FILE] [--] PROGRAM "
+    "[ARGUMENT...]\n\n"
     "Runs PROGRAM and its descendants with Yonder as their only OpenCL platform, and ends as PROGRAM "
     "does.\n\n"
-    "  --on NODES  each HOST[:PORT], [IPV6]:PORT, or local for a private server on this machine\n"
-    "              (default: YONDER_NODES, DCL_NODE_FILE, ./dcl.nodes, ~/.config/yonder/nodes, else local)\n"
-    "  --mirror    show the nodes' own platforms, under their own names\n";
+    "  --on NODES    each HOST[:PORT] or [IPV6]:PORT of a server; or for a private one, local (this "
+    "machine),\n"
+    "                ssh://[USER@]HOST[:PORT], or slurm (every node of this job)\n"
+    "                (default: YONDER_NODES, DCL_NODE_FILE, ./dcl.nodes, ~/.config/yonder/nodes, else "
+    "local)\n"
+    "  --mirror      show the nodes' own platforms, under their own names\n"
+    "  --stats       end with round trips, bytes, time spent waiting, and the calls that cost most\n"
+    "  --trace FILE  write a timeline of calls, transfers and kernels, which Perfetto opens\n";
 
 /* ocl-icd takes a library in the first variable. Khronos's loader finds no folder there, and takes the
  * second. What the user had set is kept for any server that a descendant starts. */
@@ -34,28 +38,6 @@ static void choose_icd(const char *library)
         if (!value || strcmp(value, library) != 0) setenv(saved_names[i], value ? value : "", 1);
         setenv(name, library, 1);
     }
-}
-
-/* Descendants open it by a path, since they may have closed what they inherited. */
-static int open_notes(void)
-{
-    char path[64];
-    int fd = memfd_create("yonder-notes", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK);
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), fd);
-    setenv("YONDER_RUN_NOTES", path, 1);
-    return fd;
-}
-
-static void warn_of_fallback(int notes)
-{
-    struct bytes text = {0};
-    if (bytes_read_file(&text, notes, SIZE_MAX) && strchr(bytes_text(&text), BUILD_FAILED) &&
-        !strchr(bytes_text(&text), KERNEL_RAN))
-        log_warning(
-            "an OpenCL build failed and no kernel ran, so the program may have fallen back to the CPU; "
-            "YONDER_LOG=info shows the build log");
-    bytes_free(&text);
 }
 
 static _Noreturn void become_program(char **words, const sigset_t *mask, pid_t parent)
@@ -109,13 +91,16 @@ static int end_like(int status)
 
 int run_main(int argc, char **argv)
 {
-    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
-                                            {"mirror", no_argument, NULL, 'm'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    const char *on = NULL;
+    static const struct option options[] = {
+        {"on", required_argument, NULL, 'o'}, {"mirror", no_argument, NULL, 'm'},
+        {"stats", no_argument, NULL, 's'},    {"trace", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},     {0}};
+    const char *on = NULL, *trace = NULL;
+    bool stats = false;
     for (int option; (option = next_option(argc, argv, options, help)) != -1;) {
         if (option == 'o') on = optarg;
+        if (option == 's') stats = true;
+        if (option == 't') trace = optarg;
         if (option == 'm') setenv("YONDER_MIRROR", "1", 1);
     }
     if (optind == argc) return complain(EXIT_USAGE, "no program to run; see 'yonder run --help'");
@@ -127,11 +112,11 @@ int run_main(int argc, char **argv)
     if (!library) return complain(1, "%s", problem.text);
     choose_icd(library);
     free(library);
-    int status = cluster_open(&cluster, on);
-    if (status) return status;
-    int notes = open_notes();
+    struct observation observation;
+    int status = observation_open(&observation, stats, trace);
+    if (status || (status = cluster_open(&cluster, on))) return status;
     status = run_program(argv + optind);
     cluster_close(&cluster);
-    warn_of_fallback(notes);
+    observation_close(&observation);
     return end_like(status);
 }

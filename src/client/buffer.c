@@ -32,6 +32,7 @@ cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties 
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_pointer, cl_int *status)
 {
+    TIMED;
     return clCreateBufferWithProperties(context, NULL, flags, size, host_pointer, status);
 }
 

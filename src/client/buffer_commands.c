@@ -60,6 +60,7 @@ static cl_int transfer_linear(cl_command_queue queue, cl_mem buffer, unsigned mo
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                            size_t size, void *to, cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
+    TIMED;
     return transfer_linear(queue, buffer, READS, blocking, offset, region_linear(to, size),
                            (struct events){wait_count, waits, event});
 }
@@ -68,6 +69,7 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
                             size_t size, const void *from, cl_uint wait_count, const cl_event *waits,
                             cl_event *event)
 {
+    TIMED;
     return transfer_linear(queue, buffer, WRITES, blocking, offset, region_linear(from, size),
                            (struct events){wait_count, waits, event});
 }
@@ -166,6 +168,7 @@ cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool bl
                                size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch, void *to,
                                cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
+    TIMED;
     return transfer_rectangle(queue, buffer, READS, blocking, (struct side){origin, row_pitch, slice_pitch},
                               (struct side){host_origin, host_row_pitch, host_slice_pitch}, extent, to,
                               (struct events){wait_count, waits, event});
@@ -176,6 +179,7 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool b
                                 size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch,
                                 const void *from, cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
+    TIMED;
     return transfer_rectangle(queue, buffer, WRITES, blocking, (struct side){origin, row_pitch, slice_pitch},
                               (struct side){host_origin, host_row_pitch, host_slice_pitch}, extent, from,
                               (struct events){wait_count, waits, event});

@@ -5,9 +5,7 @@
 #include "client/library.h"
 #include "client/nodes.h"
 
-#include <fcntl.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 struct loop client_loop = LOOP_INITIALIZER;
 
@@ -37,6 +35,7 @@ static void in_child(void)
     nodes_after_fork();
     loop_after_fork(&client_loop);
     ending = was_ending;
+    timing_after_fork();
     for (int i = 0; i < COUNTERS; i++) counters[i] = 0;
     pthread_mutex_unlock(&client_loop.lock);
 }
@@ -47,6 +46,7 @@ __attribute__((destructor)) void client_stop(void)
     if (!started || atomic_exchange(&ending, true)) return;
     if (loop_lock_soon(&client_loop)) loop_stop(&client_loop);
     counters_log();
+    if (timing_is_on) timing_report();
 }
 
 void client_start(void)
@@ -64,8 +64,11 @@ bool client_ending(void)
 
 void client_wait(bool (*done)(void *), void *argument)
 {
-    if (!done(argument)) counter_add(ROUND_TRIPS, 1);
+    bool is_round_trip = !done(argument);
+    int64_t start = is_round_trip && timing_is_on ? clock_now() : 0;
+    counter_add(ROUND_TRIPS, is_round_trip);
     loop_wait(&client_loop, done, argument, SPIN_TIME, NEVER);
+    if (start) timing_note_wait(start);
 }
 
 void client_call_back(struct job *job)
@@ -79,19 +82,6 @@ void client_call_back(struct job *job)
 void client_print(struct job *job)
 {
     job_queue_post(&printing, job);
-}
-
-void client_note(enum milestone milestone)
-{
-    static bool noted[2];
-    if (noted[milestone == KERNEL_RAN]) return;
-    noted[milestone == KERNEL_RAN] = true;
-    const char *path = setting_text("YONDER_RUN_NOTES");
-    int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (fd < 0) return;
-    /* The path is one of /proc, and may name something else once `yonder run` has gone. */
-    if (fcntl(fd, F_GET_SEALS) == F_SEAL_SHRINK) write_all(fd, &(char){(char)milestone}, 1);
-    close(fd);
 }
 
 cl_int answer(struct query query, const void *data, size_t size)

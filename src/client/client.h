@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/thread.h"
+#include "client/notes.h"
+#include "client/timing.h"
 #include "net/loop.h"
 #include "wire/opencl.h"
 #include "wire/wire.h"
@@ -9,7 +11,9 @@
 /* Its lock guards every object of the client. Waiting releases it. */
 extern struct loop client_loop;
 
-#define LOCKED HOLDING(&client_loop.lock)
+#define LOCKED \
+    TIMED;     \
+    HOLDING(&client_loop.lock)
 
 /* The body of an entry point that makes something: `call` returns a status, and stores its result in `made`.
  */
@@ -34,10 +38,6 @@ void client_wait(bool (*done)(void *), void *argument);
 void client_call_back(struct job *job);
 /* The same for a job that may block on the program's standard output. */
 void client_print(struct job *job);
-
-/* Tells `yonder run` what has happened, so that it can warn of a program that fell back to the CPU. */
-enum milestone { BUILD_FAILED = 'F', KERNEL_RAN = 'K' };
-void client_note(enum milestone milestone);
 
 /* The last three parameters of every clGet...Info. */
 struct query {

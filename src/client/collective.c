@@ -114,6 +114,7 @@ cl_int clEnqueueBroadcastBufferWWU(cl_command_queue *queues, cl_mem source, cl_u
                                    size_t source_offset, const size_t *offsets, size_t size,
                                    cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
+    TIMED;
     struct targets targets = {queues, buffers, offsets, count, size};
     struct collective collective;
     TRY(check_spread(&targets, &source, source_offset));
@@ -126,6 +127,7 @@ cl_int clEnqueueWriteBuffersWWU(cl_command_queue *queues, cl_uint count, cl_mem 
                                 const size_t *offsets, size_t size, const void *from, cl_uint wait_count,
                                 const cl_event *waits, cl_event *event)
 {
+    TIMED;
     struct targets targets = {queues, buffers, offsets, count, size};
     struct collective collective;
     TRY(check_spread(&targets, NULL, 0));

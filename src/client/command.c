@@ -104,6 +104,7 @@ static void end(struct command *command, cl_int status)
 static void end_sent(struct command *command, cl_int status)
 {
     HASH_DEL(sent, command);
+    if (trace_is_on) trace_command(command, status);
     payload_end(command);
     end(command, status);
 }
@@ -140,7 +141,7 @@ bool command_take_done(struct node *node, const struct wire_done *done)
     if (done->status == CL_COMPLETE &&
         (event->type == CL_COMMAND_NDRANGE_KERNEL || event->type == CL_COMMAND_TASK)) {
         counter_add(KERNELS, 1);
-        client_note(KERNEL_RAN);
+        notes_add_milestone(KERNEL_RAN);
     }
     end_sent(command, done->status);
     commands_resume();
@@ -188,10 +189,12 @@ static cl_int send_to_worker(struct command *command)
     if (wait_ids.failed) return CL_OUT_OF_HOST_MEMORY;
     HASH_ADD_KEYPTR(hh, sent, &command->event->object.id, sizeof(uint64_t), command);
     if (!command->hh.tbl) return CL_OUT_OF_HOST_MEMORY;
+    if (trace_is_on) command->sent_at = clock_now();
     struct blob data = payload_begin(command, &packed);
+    uint32_t flags = command->flags | (trace_is_on ? COMMAND_PROFILED : 0);
     struct bytes *out = link_begin(queue->unit->node->link);
-    WIRE_PUT(out, command, command->event->object.id, queue->remote_id, command->flags, bytes_blob(&wait_ids),
-             data, command->peer, command->transfer);
+    WIRE_PUT(out, command, command->event->object.id, queue->remote_id, flags, bytes_blob(&wait_ids), data,
+             command->peer, command->transfer);
     bytes_put(out, command->operation.data, command->operation.size);
     link_end(queue->unit->node->link);
     counter_add(COMMANDS, 1);

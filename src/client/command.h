@@ -55,6 +55,9 @@ struct command {
     /* Runs just before its event ends. */
     void (*finish)(struct command *command, cl_int status);
     void *hook_data;
+    /* For the trace. */
+    int64_t sent_at;
+    const char *kernel_name;
     struct command *prev, *next, *prev_filling, *next_filling, *next_unblocked;
     UT_hash_handle hh;
 };

@@ -100,6 +100,7 @@ cl_int clRetainComputeNodeWWU(cl_compute_node_WWU node)
 
 cl_int clReleaseComputeNodeWWU(cl_compute_node_WWU node)
 {
+    TIMED;
     return object_release(node, KIND_NODE);
 }
 
@@ -167,6 +168,7 @@ cl_context clCreateContextFromComputeNodesWWU(
     const cl_context_properties *properties, cl_int count, const cl_compute_node_WWU *members,
     void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *), void *user_data, cl_int *status)
 {
+    TIMED;
     struct bytes devices = {0};
     cl_context context = NULL;
     cl_int found = devices_of_all(count, members, &devices);

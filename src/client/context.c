@@ -227,12 +227,14 @@ cl_int clRetainContext(cl_context context)
 
 cl_int clReleaseContext(cl_context context)
 {
+    TIMED;
     return object_release(context, KIND_CONTEXT);
 }
 
 cl_int clSetContextDestructorCallback(cl_context context, void(CL_CALLBACK *function)(cl_context, void *),
                                       void *data)
 {
+    TIMED;
     return object_on_destruction(context, KIND_CONTEXT, (void(CL_CALLBACK *)(void *, void *))function, data);
 }
 

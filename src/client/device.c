@@ -137,10 +137,12 @@ static cl_int ask_timers(cl_device_id device, cl_ulong *device_time, cl_ulong *h
 
 cl_int clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_time, cl_ulong *host_time)
 {
+    TIMED;
     return ask_timers(device, device_time, host_time, true);
 }
 
 cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_time)
 {
+    TIMED;
     return ask_timers(device, NULL, host_time, false);
 }

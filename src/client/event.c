@@ -158,6 +158,7 @@ cl_int clRetainEvent(cl_event event)
 
 cl_int clReleaseEvent(cl_event event)
 {
+    TIMED;
     return object_release(event, KIND_EVENT);
 }
 
@@ -192,7 +193,9 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t si
     struct query query = {size, value, size_out};
     LOCKED;
     TRY(object_check(event, KIND_EVENT));
-    if (poll_status(event) != CL_COMPLETE || !event->has_stamps) return CL_PROFILING_INFO_NOT_AVAILABLE;
+    if (poll_status(event) != CL_COMPLETE || !event->has_stamps ||
+        !(event->queue->flags & CL_QUEUE_PROFILING_ENABLE))
+        return CL_PROFILING_INFO_NOT_AVAILABLE;
     if (name == CL_PROFILING_COMMAND_RECEIVED_YONDER) return ANSWER(cl_ulong, event->stamps[STAMP_RECEIVED]);
     if (name < CL_PROFILING_COMMAND_QUEUED || name > CL_PROFILING_COMMAND_COMPLETE) return CL_INVALID_VALUE;
     return ANSWER(cl_ulong, event->stamps[name - CL_PROFILING_COMMAND_QUEUED]);

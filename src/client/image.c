@@ -210,6 +210,7 @@ cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties *
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format,
                      const cl_image_desc *description, void *host_pointer, cl_int *status)
 {
+    TIMED;
     return clCreateImageWithProperties(context, NULL, flags, format, description, host_pointer, status);
 }
 

@@ -86,6 +86,7 @@ cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem b
                                   const size_t *extent, size_t offset, cl_uint wait_count,
                                   const cl_event *waits, cl_event *event)
 {
+    TIMED;
     return copy_with_buffer(queue, CL_COMMAND_COPY_IMAGE_TO_BUFFER, image, origin, extent, buffer, offset,
                             (struct events){wait_count, waits, event});
 }
@@ -94,6 +95,7 @@ cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem 
                                   const size_t *origin, const size_t *extent, cl_uint wait_count,
                                   const cl_event *waits, cl_event *event)
 {
+    TIMED;
     return copy_with_buffer(queue, CL_COMMAND_COPY_BUFFER_TO_IMAGE, image, origin, extent, buffer, offset,
                             (struct events){wait_count, waits, event});
 }

@@ -111,6 +111,7 @@ cl_int clRetainKernel(cl_kernel kernel)
 
 cl_int clReleaseKernel(cl_kernel kernel)
 {
+    TIMED;
     return object_release(kernel, KIND_KERNEL);
 }
 

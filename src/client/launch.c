@@ -150,6 +150,7 @@ static cl_int enqueue_launch(struct launch *launch, cl_command_type type, const 
     /* Holding the build, not the kernel, lets the program be built again as soon as its kernels are released.
      */
     command_use(command, launch->variant.target->build, 0, (struct range){0});
+    command->kernel_name = launch->variant.info->record.name;
     if (launch->empty)
         WIRE_PUT(&command->operation, marker, 0);
     else

@@ -44,6 +44,7 @@ cl_int clEnqueueMarker(cl_command_queue queue, cl_event *event)
 
 cl_int clEnqueueBarrier(cl_command_queue queue)
 {
+    TIMED;
     return clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL);
 }
 

@@ -181,12 +181,14 @@ cl_int clRetainMemObject(cl_mem memory)
 
 cl_int clReleaseMemObject(cl_mem memory)
 {
+    TIMED;
     return object_release(memory, KIND_MEMORY);
 }
 
 cl_int clSetMemObjectDestructorCallback(cl_mem memory, void(CL_CALLBACK *function)(cl_mem, void *),
                                         void *data)
 {
+    TIMED;
     return object_on_destruction(memory, KIND_MEMORY, (void(CL_CALLBACK *)(void *, void *))function, data);
 }
 

@@ -11,12 +11,43 @@
 
 enum { LARGEST_FILE = 16 << 20 };
 
+#define SSH_SCHEME "ssh://"
+
+/* ssh puts these into the commands of a user's configuration, so they are held to harmless characters. */
+static bool parse_user(const char *user, size_t length, struct node_name *name)
+{
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@";
+    if (length == 0 || length >= sizeof name->user || *user == '-' || strspn(user, allowed) < length)
+        return false;
+    memcpy(name->user, user, length);
+    return true;
+}
+
+static bool parse_ssh(const char *text, struct node_name *name, struct problem *problem)
+{
+    struct address *address = &name->address;
+    const char *user = text + strlen(SSH_SCHEME), *at = strrchr(user, '@'), *host = at ? at + 1 : user;
+    char rest[ADDRESS_TEXT_SIZE];
+    size_t length = strlen(host);
+    snprintf(rest, sizeof rest, "%.*s", (int)(length - (length && host[length - 1] == '/')), host);
+    if ((at && !parse_user(user, (size_t)(at - user), name)) || strpbrk(rest, " \t") ||
+        !address_parse(rest, address, problem) || *address->host == '-' || address->port == 0 ||
+        strlen(text) >= sizeof name->text)
+        return FAIL(problem, "'%s' is not ssh://[USER@]HOST[:PORT]", text);
+    const char *spelt = rest + (*rest == '[');
+    memcpy(address->host, spelt, strlen(address->host)); /* ssh's configuration minds the case */
+    if (!strchr(spelt + strlen(address->host), ':')) address->port = 0;
+    name->kind = NODE_SSH;
+    return snprintf(name->text, sizeof name->text, SSH_SCHEME "%s%s%s", name->user, at ? "@" : "", rest) > 0;
+}
+
 bool node_name_parse(const char *text, struct node_name *name, struct problem *problem)
 {
-    *name = (struct node_name){.text = "local", .local = strcasecmp(text, "local") == 0};
-    if (name->local) return true;
-    if (strcasecmp(text, "slurm") == 0)
-        return FAIL(problem, "'%s' is a kind of node that this version lacks", text);
+    *name = (struct node_name){0};
+    if (strcasecmp(text, "local") == 0) *name = (struct node_name){"local", NODE_LOCAL};
+    if (strcasecmp(text, "slurm") == 0) *name = (struct node_name){"slurm", NODE_SLURM};
+    if (name->kind != NODE_ADDRESS) return true;
+    if (strncasecmp(text, SSH_SCHEME, strlen(SSH_SCHEME)) == 0) return parse_ssh(text, name, problem);
     if (!address_parse(text, &name->address, problem)) return false;
     address_format(&name->address, name->text);
     return name->address.port != 0 ||

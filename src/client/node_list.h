@@ -4,10 +4,13 @@
 #include "base/bytes.h"
 #include "net/address.h"
 
+enum node_kind { NODE_ADDRESS, NODE_LOCAL, NODE_SSH, NODE_SLURM };
+
 struct node_name {
     char text[ADDRESS_TEXT_SIZE]; /* in one form for all ways of writing it */
-    struct address address;
-    bool local;
+    enum node_kind kind;
+    struct address address; /* for ssh, as it was spelt, and with port 0 unless one was given */
+    char user[64];          /* for ssh; or empty */
 };
 
 struct node_list {

@@ -4,13 +4,33 @@
 #include "client/compute_node.h"
 #include "client/library.h"
 #include "client/platform.h"
+#include "client/private_servers.h"
 #include "net/tls.h"
 
+#include <stdio.h>
 #include <sys/random.h>
 
 struct node *nodes;
 
 static enum { UNTRIED, DIALLING, CONNECTED } state;
+
+static bool find_way(struct node *node, enum private_fact fact, const char *value)
+{
+    struct destination *to = &node->destination;
+    if (fact == PRIVATE_FAILURE) return FAIL(&node->problem, "%s", value);
+    if (fact == PRIVATE_KEY && key_from_text(value, &to->key)) return true;
+    if (fact == PRIVATE_SOCKET) {
+        snprintf(to->address.host, sizeof to->address.host, "%s", value);
+        to->local_name = to->address.host;
+        return true;
+    }
+    if (node->name.kind != NODE_ADDRESS)
+        return FAIL(&node->problem, "there is no private server; start the program with 'yonder run'");
+    char *path = key_path(NULL, &node->problem);
+    bool loaded = path && key_load(path, &to->key, &node->problem);
+    free(path);
+    return loaded;
+}
 
 static bool prepare(struct node *node)
 {
@@ -20,13 +40,12 @@ static bool prepare(struct node *node)
     if (!settings_allow_threads("OpenCL", &node->problem)) return false;
     if (getrandom(&to->id, sizeof to->id, 0) != sizeof to->id)
         return FAIL(&node->problem, "no random numbers");
-    if (node->name.local)
-        return (to->local_name = setting_text("YONDER_LOCAL_SERVER")) ||
-               FAIL(&node->problem, "there is no private server; start the program with 'yonder run'");
-    char *path = key_path(NULL, &node->problem);
-    bool loaded = path && key_load(path, &to->key, &node->problem);
-    free(path);
-    return loaded && (tls_init(client_stop) || FAIL(&node->problem, "OpenSSL cannot set up TLS 1.3"));
+    struct bytes value = {0};
+    enum private_fact fact = private_servers_find(node->name.text, &value);
+    bool found = find_way(node, fact, bytes_text(&value));
+    bytes_free(&value);
+    return found &&
+           (to->local_name || tls_init(client_stop) || FAIL(&node->problem, "OpenSSL cannot set up TLS 1.3"));
 }
 
 static void greet(struct node *node)
@@ -75,7 +94,7 @@ static void welcome(struct node *node, bool quiet)
         return;
     }
     log_info("node %s: connected", node->name.text);
-    if (!node->name.local && settings()->plain_data && !node->plain_data)
+    if (node->name.kind == NODE_ADDRESS && settings()->plain_data && !node->plain_data)
         log_warning("node %s: data stays encrypted, as the server runs without --allow-plain-data",
                     node->name.text);
 }

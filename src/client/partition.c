@@ -78,6 +78,7 @@ cl_int clCreateSubDevices(cl_device_id parent, const cl_device_partition_propert
 cl_int clCreateSubDevicesEXT(cl_device_id parent, const cl_device_partition_property_ext *properties,
                              cl_uint room, cl_device_id *out, cl_uint *count_out)
 {
+    TIMED;
     if (!properties) return clCreateSubDevices(parent, NULL, room, out, count_out);
     struct blob scheme = scheme_in((const cl_device_partition_property *)properties);
     cl_ulong *standard = blob_copy(scheme);

@@ -172,6 +172,7 @@ cl_int clRetainProgram(cl_program program)
 
 cl_int clReleaseProgram(cl_program program)
 {
+    TIMED;
     return object_release(program, KIND_PROGRAM);
 }
 

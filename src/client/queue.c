@@ -48,7 +48,7 @@ cl_command_queue queue_for_service(struct unit *unit)
     if (!queue) return NULL;
     object_give_to_context(queue);
     NODE_TELL(unit->node, make_queue, queue->remote_id, id_on(unit->context, unit), queue->device->remote_id,
-              QUEUE_UNORDERED, {0});
+              QUEUE_UNORDERED | (trace_is_on ? CL_QUEUE_PROFILING_ENABLE : 0), {0});
     return unit->service_queue = queue;
 }
 
@@ -56,6 +56,7 @@ static cl_int make_native_queue(cl_command_queue queue, uint64_t id, cl_command_
                                 struct blob more)
 {
     struct unit *unit = queue->unit;
+    if (trace_is_on && !(flags & CL_QUEUE_ON_DEVICE)) flags |= CL_QUEUE_PROFILING_ENABLE;
     return context_make(
         unit, REQUEST(make_queue, id, id_on(unit->context, unit), queue->device->remote_id, flags, more));
 }
@@ -218,6 +219,7 @@ cl_int clRetainCommandQueue(cl_command_queue queue)
 
 cl_int clReleaseCommandQueue(cl_command_queue queue)
 {
+    TIMED;
     clFlush(queue);
     return object_release(queue, KIND_QUEUE);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/context.h"
+#include "client/trace.h"
 
 struct _cl_command_queue {
     struct object object;
@@ -14,6 +15,10 @@ struct _cl_command_queue {
     struct command *gate;        /* in order: the newest command; out of order: the newest barrier */
     cl_int error;                /* of a failed command, until a call has reported it */
     cl_command_queue next_default;
+    struct {
+        int track;
+        int64_t clock_offset;
+    } trace;
 };
 
 static inline bool queue_in_order(cl_command_queue queue)

@@ -120,6 +120,7 @@ cl_int clEnqueueReduceBufferWWU(cl_command_queue queue, cl_uint count, cl_mem *s
                                 const size_t *global, const size_t *local, cl_uint wait_count,
                                 const cl_event *waits, cl_event *event)
 {
+    TIMED;
     struct reduction reduction = {
         .dimensions = dimensions, .offset = offset, .global = global, .local = local};
     struct collective *collective = &reduction.collective;

@@ -70,8 +70,9 @@ static void meet(struct route *route)
         settle(route, (struct blob){0});
     } else if (!shortcut_enabled(SHORTCUT_DIRECT)) {
         settle(route, text_blob("YONDER_DISABLE says so"));
-    } else if (route->from->name.local && route->from != route->to) {
-        settle(route, text_blob("the private server is on it"));
+    } else if (route->from->name.kind == NODE_SSH ||
+               (route->from->name.kind == NODE_LOCAL && route->from != route->to)) {
+        settle(route, text_blob("only this machine can reach the private server"));
     } else if (getrandom(&route->key, sizeof route->key, 0) != sizeof route->key) {
         settle(route, text_blob("there are no random numbers for a key"));
     } else {

@@ -90,6 +90,7 @@ cl_int clRetainSampler(cl_sampler sampler)
 
 cl_int clReleaseSampler(cl_sampler sampler)
 {
+    TIMED;
     return object_release(sampler, KIND_SAMPLER);
 }
 

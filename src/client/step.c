@@ -81,7 +81,7 @@ static void count_down(struct step *step)
 {
     if (--step->pending) return;
     step->program->building = false;
-    if (step->status && step->order.step != STEP_LOAD) client_note(BUILD_FAILED);
+    if (step->status && step->order.step != STEP_LOAD) notes_add_milestone(BUILD_FAILED);
     if (step->order.notify) client_call_back(&step->job);
 }
 

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/thread.h"
 #include "mpi/doorbell.h"
 #include "mpi/pacer.h"
@@ -18,14 +19,14 @@
 #define TICK MILLISECOND
 enum { TICKS_BEFORE_PARKING = 10 };
 
-static atomic_bool running;
+static atomic_bool running, held_off;
 static bool in_python;
 
 static bool poll_in_turn(void)
 {
     if (!turn_try()) return false;
     bool may_poll = running;
-    if (may_poll) pacer_poll_mpi();
+    if (may_poll && !held_off) pacer_poll_mpi();
     turn_give_back();
     return may_poll;
 }
@@ -77,6 +78,14 @@ void progress_stop(void)
     dismiss_thread();
     wake_stop();
     pacer_stop();
+}
+
+/* For a benchmark that compares within one run. Other programs mean this call for their profilers. */
+int MPI_Pcontrol(const int level, ...)
+{
+    IN_TURN;
+    if (setting_text("YONDER_MPI_PCONTROL")) held_off = level == 0;
+    return PMPI_Pcontrol(level);
 }
 
 static bool is_predefined(MPI_Op op)

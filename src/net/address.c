@@ -53,7 +53,8 @@ bool address_parse(const char *text, struct address *address, struct problem *pr
 {
     const char *start = text + strspn(text, blanks), *end = start + strlen(start);
     const char *colon = strchr(start, ':'), *host_end = colon ? colon : end;
-    if (strstr(start, "://")) return FAIL(problem, "'%s' is a kind of node that this version lacks", text);
+    if (strstr(start, "://"))
+        return FAIL(problem, "'%s' is an unknown kind of address; write HOST[:PORT]", text);
     if (*start == '[') {
         host_end = strchr(++start, ']');
         colon = host_end ? strchr(host_end, ':') : NULL;

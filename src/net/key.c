@@ -23,6 +23,18 @@ char *key_path(const char *chosen, struct problem *problem)
     return path;
 }
 
+const char *key_to_text(const struct key *key, char text[KEY_TEXT_SIZE])
+{
+    OPENSSL_buf2hexstr_ex(text, KEY_TEXT_SIZE, NULL, key->bytes, KEY_SIZE, '\0');
+    return text;
+}
+
+bool key_from_text(const char *text, struct key *key)
+{
+    size_t size = 0;
+    return OPENSSL_hexstr2buf_ex(key->bytes, KEY_SIZE, &size, text, '\0') && size == KEY_SIZE;
+}
+
 /* A key that was pasted into an editor may have gained a byte-order mark and white space. */
 static bool parse(char *text, struct key *key)
 {
@@ -31,8 +43,7 @@ static bool parse(char *text, struct key *key)
     text += strspn(text, space);
     if (strcspn(text, space) != DIGITS || text[DIGITS + strspn(text + DIGITS, space)]) return false;
     text[DIGITS] = '\0';
-    size_t size = 0;
-    return OPENSSL_hexstr2buf_ex(key->bytes, KEY_SIZE, &size, text, '\0') && size == KEY_SIZE;
+    return key_from_text(text, key);
 }
 
 static bool read_key(int fd, const char *path, struct key *key, struct problem *problem)
@@ -72,7 +83,7 @@ static bool write_random_key(int fd)
     struct key key;
     char text[DIGITS + 1];
     if (RAND_priv_bytes(key.bytes, KEY_SIZE) != 1) return false;
-    OPENSSL_buf2hexstr_ex(text, sizeof text, NULL, key.bytes, KEY_SIZE, '\0');
+    key_to_text(&key, text);
     text[DIGITS] = '\n';
     return write_all(fd, text, sizeof text) && fsync(fd) == 0;
 }

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { KEY_SIZE = 32, FINGERPRINT_SIZE = 24 };
+enum { KEY_SIZE = 32, KEY_TEXT_SIZE = 2 * KEY_SIZE + 1, FINGERPRINT_SIZE = 24 };
 
 struct key {
     uint8_t bytes[KEY_SIZE];
@@ -17,6 +17,9 @@ char *key_path(const char *chosen, struct problem *problem);
 bool key_load(const char *path, struct key *key, struct problem *problem);
 /* Makes the file unless it exists. Sets `made` if this call did. */
 bool key_load_or_make(const char *path, struct key *key, bool *made, struct problem *problem);
+
+const char *key_to_text(const struct key *key, char text[KEY_TEXT_SIZE]);
+bool key_from_text(const char *text, struct key *key);
 
 /* Lets people compare keys without showing them. */
 const char *key_fingerprint(const struct key *key, char text[FINGERPRINT_SIZE]);

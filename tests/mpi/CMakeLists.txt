@@ -10,6 +10,8 @@ if(YONDER_SANITIZE OR NOT (TARGET yonder-mpi_mpich OR TARGET yonder-mpi_openmpi)
   return()
 endif()
 
+# Nothing here gains from it, and GCC would repeat at the link the warning that the harness switches off.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 set(mpi_programs ${CMAKE_CURRENT_BINARY_DIR})
 
 # For each MPI, the target NAME_FAMILY and the file FAMILY/NAME. Unless the sources have a `main`, it gets the

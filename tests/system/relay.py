@@ -106,9 +106,10 @@ class MessageRelay(Listener):
     def __init__(self, server_name, edit=lambda index, message: protocol.frame(message)):
         self._server_name, self._edit = server_name, edit
         self.requests, self.reports = [], []
-        self.env = {"YONDER_LOCAL_SERVER": f"yonder-test-{uuid.uuid4().hex}"}
+        name = f"yonder-test-{uuid.uuid4().hex}"
+        self.env = {"YONDER_PRIVATE_SERVERS": f"local\ts{name}\n"}
         listening = socket.socket(socket.AF_UNIX)
-        listening.bind("\0" + self.env["YONDER_LOCAL_SERVER"])
+        listening.bind("\0" + name)
         listening.listen()
         super().__init__(self._join, listening)
 

@@ -76,8 +76,8 @@ class KeyHolder:
 @pytest.fixture
 def private_server(box):
     """The name of its socket."""
-    holder = box.run_on("local", "sh", "-c", 'echo "$YONDER_LOCAL_SERVER"; exec cat')
-    return holder.await_output("\n").out.strip()
+    holder = box.run_on("local", "sh", "-c", 'echo "$YONDER_PRIVATE_SERVERS"; exec cat')
+    return holder.await_output("\n").out.strip().removeprefix("local\ts")
 
 
 @pytest.fixture

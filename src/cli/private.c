@@ -1,0 +1,103 @@
+/* `yonder private tunnel|port` is what ssh:// and slurm run on a node. It ends with its standard input. */
+#include "cli/private.h"
+
+#include "base/settings.h"
+#include "cli/commands.h"
+#include "net/local.h"
+#include "net/tcp/socket.h"
+#include "net/tunnel.h"
+#include "server/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void keep_only(int first, int second)
+{
+    const unsigned low = (unsigned)MIN(first, second), high = (unsigned)MAX(first, second);
+    close_range(STDERR_FILENO + 1, low - 1, 0);
+    close_range(low + 1, high - 1, 0);
+    close_range(high + 1, ~0U, 0);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    close(nothing);
+}
+
+/* In a group of its own, so that it outlasts the program's handling of a signal from the terminal. */
+static _Noreturn void serve_locally(int socket, int lifeline)
+{
+    struct problem problem;
+    setpgid(0, 0);
+    signal(SIGTTOU, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    keep_only(socket, lifeline);
+    struct listener_options options = {.socket = socket, .stop = lifeline, .spares = 1};
+    _exit(listener_run(&options, &problem) ? 0 : complain(1, "%s", problem.text));
+}
+
+pid_t private_start_local(int lifeline, char *name, struct problem *problem)
+{
+    int socket = local_listen(name, problem);
+    if (socket < 0) return -1;
+    pid_t server = fork();
+    if (server == 0) serve_locally(socket, lifeline);
+    if (server < 0) problem_set(problem, "cannot start the private server: %s", strerror(errno));
+    close(socket);
+    return server;
+}
+
+static int serve_through_tunnel(void)
+{
+    struct problem problem = {"cannot make a pipe"};
+    char name[LOCAL_NAME_SIZE];
+    int lifeline[2];
+    pid_t server = pipe2(lifeline, O_CLOEXEC) == 0 ? private_start_local(lifeline[0], name, &problem) : -1;
+    if (server < 0) return complain(1, "%s", problem.text);
+    dprintf(STDOUT_FILENO, "\n" PRIVATE_READY "\n");
+    tunnel_run(
+        &(struct tunnel_ends){STDIN_FILENO, STDOUT_FILENO, .stop = -1, .listener = -1, .server = name});
+    close(lifeline[1]);
+    waitpid(server, NULL, 0);
+    return 0;
+}
+
+static bool read_key(struct key *key, struct problem *problem)
+{
+    char line[KEY_TEXT_SIZE];
+    for (size_t i = 0; i < sizeof line; i++)
+        if (read(STDIN_FILENO, &line[i], 1) != 1) return FAIL(problem, "no key has come on standard input");
+    line[sizeof line - 1] = '\0';
+    return key_from_text(line, key) || FAIL(problem, "what has come on standard input is not a key");
+}
+
+static int serve_on_port(void)
+{
+    struct problem problem;
+    struct address own;
+    struct listener_options options = {
+        .stop = STDIN_FILENO,
+        .spares = 1,
+        .setup = {.has_key = true, .allow_plain_data = settings()->plain_data}};
+    if (!read_key(&options.setup.key, &problem)) return complain(1, "%s", problem.text);
+    options.socket = tcp_listen(&(struct address){"::"}, &problem);
+    if (options.socket < 0) options.socket = tcp_listen(&(struct address){"0.0.0.0"}, &problem);
+    if (options.socket < 0 || !tcp_own_address(options.socket, &own)) return complain(1, "%s", problem.text);
+    gethostname(own.host, sizeof own.host - 1);
+    const char *index = setting_text("SLURM_NODEID");
+    dprintf(STDOUT_FILENO, "\n" PRIVATE_READY "%s %s:%u\n", index ? index : "0", own.host, own.port);
+    return listener_run(&options, &problem) ? 0 : complain(1, "%s", problem.text);
+}
+
+int private_main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    if (argc == 2 && strcmp(argv[1], "tunnel") == 0) return serve_through_tunnel();
+    if (argc == 2 && strcmp(argv[1], "port") == 0) return serve_on_port();
+    return complain(EXIT_USAGE, "'yonder private' is started by 'yonder run', for ssh:// and slurm");
+}

@@ -1,0 +1,11 @@
+/* What a client tells the `yonder run` above it, through files in that process's memory. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* So that it can warn of a program that fell back to the CPU. */
+enum milestone { BUILD_FAILED = 'F', KERNEL_RAN = 'K' };
+void notes_add_milestone(enum milestone milestone);
+
+/* To the file that an environment variable names, if it is set. */
+void notes_append(const char *variable, struct blob data);

@@ -1,0 +1,13 @@
+/* Carries any number of local connections through one pair of pipes, such as ssh's. Each has a window of its
+ * own, since a bulk stream may stand still while messages go on. */
+#pragma once
+
+struct tunnel_ends {
+    int in, out;
+    int stop;           /* the tunnel ends when this becomes readable; or -1 */
+    int listener;       /* at the near end, where callers come from; else -1 */
+    const char *server; /* at the far end, the local socket that they want; else NULL */
+};
+
+/* Returns once the other end has gone or been silent for YONDER_TIMEOUT. SIGPIPE must be ignored. */
+void tunnel_run(const struct tunnel_ends *ends);
