@@ -5,8 +5,8 @@
  *   bare-forwarder call ADDRESS PORT
  *
  * The caller prints the median time of an empty kernel's round trip, and the rate of a one-way stream. */
-#include "measure.h"
-#include "rig.h"
+#include "bench/opencl/measure.h"
+#include "bench/opencl/rig.h"
 
 #include <fcntl.h>
 #include <netdb.h>

@@ -48,6 +48,11 @@ class Bed:
     peer: Path | None
 
     @property
+    def cases(self) -> Path:
+        """The measuring program of `yonder bench`. It is the build tree's, whichever Yonder it measures."""
+        return self.programs.parent / "libexec/yonder/bench-opencl"
+
+    @property
     def driver(self) -> Environment:
         """With a peer, every column uses the peer's PoCL, so that only the forwarding differs."""
         if not self.peer:
@@ -88,7 +93,7 @@ def _measure_case(bed: Bed, route: Route, case: str) -> Figures:
         command = [*route.launcher, str(bed.programs / "opencl-footprint")]
         figures = footprint.measure(command, route.env, route.server)
     else:
-        figures = figures_from([*route.launcher, str(bed.programs / "opencl-cost"), case], route.env)
+        figures = figures_from([*route.launcher, str(bed.cases), case], route.env)
     if route.server and link_bytes() - before < LEAST_TRAFFIC.get(case, 2000):
         raise BenchError("the work did not cross the link")
     return figures

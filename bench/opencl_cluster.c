@@ -2,8 +2,8 @@
  *
  * The first two have phases. Each prints "begin" and later its time, and after both waits for a line of
  * input, so that bench/run can read the links' counters. */
-#include "measure.h"
-#include "pattern.h"
+#include "bench/opencl/measure.h"
+#include "bench/opencl/pattern.h"
 
 #include <CL/cl_wwu_collective.h>
 #include <glob.h>

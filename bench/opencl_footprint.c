@@ -1,7 +1,7 @@
 /* opencl-footprint: holds still before and after a 1 GiB write and read, so that bench/run can look at the
  * CPU time and the memory of client and server. Each pause prints "paused PID" and lasts until SIGUSR1. */
-#include "measure.h"
-#include "pattern.h"
+#include "bench/opencl/measure.h"
+#include "bench/opencl/pattern.h"
 
 #include <signal.h>
 #include <stdio.h>

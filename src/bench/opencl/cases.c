@@ -1,7 +1,7 @@
-#include "cases.h"
+#include "bench/opencl/cases.h"
 
-#include "measure.h"
-#include "pattern.h"
+#include "bench/opencl/measure.h"
+#include "bench/opencl/pattern.h"
 
 #include <string.h>
 
@@ -186,10 +186,14 @@ static double sample_startup(const struct rig *unopened, cl_uint seed)
 }
 
 const struct bench_case bench_cases[] = {
-    {"roundtrip", "us", sample_roundtrip, WORD, 1}, {"read4", "us", sample_read4, WORD, 1},
-    {"launches", "1/s", sample_launches, WORD, 1},  {"churn", "1/s", sample_churn, PAGE, 1},
-    {"write", "MB/s", sample_write, LARGE, 1},      {"read", "MB/s", sample_read, LARGE, 1},
-    {"map", "MB/s", sample_map, MEDIUM, 1},         {"startup", "ms", sample_startup, 0, 1},
-    {"migrate", "MB/s", sample_migrate, MEDIUM, 2},
+    {"roundtrip", "round trip", "us", sample_roundtrip, WORD, 1},
+    {"read4", "small read", "us", sample_read4, WORD, 1},
+    {"launches", "launches", "1/s", sample_launches, WORD, 1, .more_is_better = true},
+    {"churn", "churn", "1/s", sample_churn, PAGE, 1, .more_is_better = true},
+    {"write", "write", "MB/s", sample_write, LARGE, 1, .more_is_better = true, .takes_any_size = true},
+    {"read", "read", "MB/s", sample_read, LARGE, 1, .more_is_better = true, .takes_any_size = true},
+    {"map", "map", "MB/s", sample_map, MEDIUM, 1, .more_is_better = true, .takes_any_size = true},
+    {"startup", "start-up", "ms", sample_startup, 0, 1},
+    {"migrate", "migrate", "MB/s", sample_migrate, MEDIUM, 2, .more_is_better = true, .takes_any_size = true},
 };
 const size_t bench_case_count = COUNT(bench_cases);

@@ -1,6 +1,6 @@
-#include "pattern.h"
+#include "bench/opencl/pattern.h"
 
-#include "measure.h"
+#include "bench/opencl/measure.h"
 
 #define ON_HOST_AND_DEVICE(...) __VA_ARGS__ const char pattern_source[] = #__VA_ARGS__;
 /* clang-format off */

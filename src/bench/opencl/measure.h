@@ -1,11 +1,11 @@
 /* Clocks, medians and failure, for the benchmark programs. */
-#ifndef BENCH_MEASURE_H
-#define BENCH_MEASURE_H
+#pragma once
 
-#include <stddef.h>
+#include "base/bytes.h"
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-#define REQUIRE(condition, why) ((condition) ? (void)0 : die("%s:%d: %s", __FILE__, __LINE__, why))
+enum { HANG_SECONDS = 120 };
+
+#define REQUIRE(condition, why) ((condition) ? (void)0 : die("%s", why))
 
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -19,5 +19,3 @@ void report(const char *name, double value, const char *unit);
 
 /* Calls function(argument) in a child process, and dies if that fails or hangs. */
 double measure_in_child(double (*function)(const void *), const void *argument);
-
-#endif

@@ -1,4 +1,6 @@
-#include "measure.h"
+#include "bench/opencl/measure.h"
+
+#include "bench/statistics.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -8,8 +10,6 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { HANG_SECONDS = 120 };
 
 void die(const char *format, ...)
 {
@@ -29,16 +29,9 @@ double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 double median(double *samples, size_t count)
 {
-    qsort(samples, count, sizeof *samples, ascending);
-    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+    return summarize(samples, count).median;
 }
 
 void report(const char *name, double value, const char *unit)
@@ -62,7 +55,8 @@ double measure_in_child(double (*function)(const void *), const void *argument)
     close(result[1]);
     REQUIRE(waitpid(child, &status, 0) == child, "cannot wait for a measurement");
     if (WIFSIGNALED(status)) die("a measurement was ended by a signal: %s", strsignal(WTERMSIG(status)));
-    REQUIRE(status == 0 && read(result[0], &value, sizeof value) == sizeof value, "a measurement failed");
+    if (status != 0) _exit(EXIT_FAILURE); /* the child has said why */
+    REQUIRE(read(result[0], &value, sizeof value) == sizeof value, "a measurement ended without a result");
     close(result[0]);
     return value;
 }

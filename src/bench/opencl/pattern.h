@@ -1,8 +1,7 @@
 /* Test data that the host and the device can both make and check, so that no figure rests on wrong data. */
-#ifndef BENCH_PATTERN_H
-#define BENCH_PATTERN_H
+#pragma once
 
-#include "rig.h"
+#include "bench/opencl/rig.h"
 
 /* OpenCL C that defines scramble(x) and pattern(index, seed). */
 extern const char pattern_source[];
@@ -15,5 +14,3 @@ void verify_host(const struct rig *rig, cl_uint seed, cl_uint added);
 
 /* Checks with a kernel, so that a copy kept by the client cannot answer for the device. */
 void verify_device(const struct rig *rig, cl_uint seed);
-
-#endif

@@ -1,6 +1,5 @@
 /* The OpenCL objects that a measurement uses. Every function dies on an error. */
-#ifndef BENCH_RIG_H
-#define BENCH_RIG_H
+#pragma once
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -21,9 +20,12 @@ struct rig {
 
 void require_success(cl_int error, const char *what);
 
-/* Takes the first device of the first platform. */
+/* The devices of the first platform that has any. Returns how many it has, which may be more than fit. */
+cl_uint rig_find_devices(cl_device_id devices[MAX_DEVICES]);
+
+/* Takes the first of those devices. */
 void rig_open(struct rig *rig, size_t bytes);
-/* Takes its first `count` devices into one context. */
+/* Takes the first `count` devices into one context. */
 void rig_open_devices(struct rig *rig, size_t bytes, cl_uint count);
 
 /* The same objects, used through the queue of another device. */
@@ -40,5 +42,3 @@ void rig_finish(const struct rig *rig);
 /* Both copy the whole buffer, and return once the data has arrived. */
 void rig_upload(const struct rig *rig);
 void rig_download(const struct rig *rig);
-
-#endif

@@ -1,9 +1,11 @@
-#include "rig.h"
+#include "bench/opencl/rig.h"
 
-#include "measure.h"
-#include "pattern.h"
+#include "bench/opencl/measure.h"
+#include "bench/opencl/pattern.h"
 
 #include <stdlib.h>
+
+enum { MAX_PLATFORMS = 16 };
 
 static const char kernel_source[] =
     "\n#define I get_global_id(0)\n"
@@ -43,15 +45,24 @@ static void build_kernels(struct rig *rig)
     rig->count_wrong = new_kernel(program, "count_wrong");
 }
 
+/* Some drivers show a platform although they have found no hardware. */
+cl_uint rig_find_devices(cl_device_id devices[MAX_DEVICES])
+{
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0, found = 0;
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS) count = 0;
+    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
+        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &found) == CL_SUCCESS &&
+            found)
+            return found;
+    die("there is no OpenCL device");
+}
+
 static void open_queues(struct rig *rig, cl_uint count)
 {
-    cl_platform_id platform;
     cl_device_id devices[MAX_DEVICES];
-    cl_uint found;
     cl_int error;
-    CL(clGetPlatformIDs(1, &platform, NULL));
-    CL(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &found));
-    REQUIRE(count <= found && count <= MAX_DEVICES, "too few devices");
+    REQUIRE(count <= rig_find_devices(devices) && count <= MAX_DEVICES, "too few devices");
     rig->context = clCreateContext(NULL, count, devices, NULL, NULL, &error);
     require_success(error, "clCreateContext");
     for (cl_uint i = 0; i < count; i++) {

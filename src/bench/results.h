@@ -1,0 +1,53 @@
+/* The results of one run of a benchmark, and its reports. docs/bench.md has the file format.
+ *
+ * To measure a server as an OpenCL client, give capture_output (bench/capture.h) the command
+ *     PREFIX/bin/yonder run --on HOST:PORT -- PREFIX/libexec/yonder/bench-opencl --samples --seconds S CASE
+ * where CASE is roundtrip, read4, launches, churn, startup, or write:BYTES, read:BYTES or map:BYTES. It warms
+ * up, takes samples for S seconds, checks the data, and prints one line of JSON for each CASE:
+ *     {"name": "round trip", "unit": "us", "more_is_better": false, "bytes": 0, "samples": [61.2, ...]} */
+#pragma once
+
+#include "base/log.h"
+
+struct results;
+
+/* The samples of one quantity. Series that differ only in `variant` share a row of the table; the plots
+ * have a line or a bar for each variant, by `bytes` and by `where`. */
+struct series {
+    const char *name;    /* "latency" */
+    const char *unit;    /* "us", "MB/s" */
+    const char *where;   /* a node, a pair such as "a - b", or "4 clients"; "" stands beside every place */
+    const char *variant; /* "native", "Yonder", "tcp" */
+    size_t bytes;        /* the message size, or 0 */
+    bool more_is_better;
+    const double *samples;
+    size_t count;
+};
+
+/* Starts a run with a new id. Either path may be NULL. Fails if one cannot be written, and changes no file.
+ */
+struct results *results_open(const char *json_path, const char *html_path, struct problem *problem);
+void results_free(struct results *results);
+
+/* Replaces the run's id. */
+void results_set_id(struct results *results, const unsigned char uuid[16]);
+/* A repeated host counts once. */
+void results_add_host(struct results *results, const char *host);
+/* Records which device was measured at a place. */
+void results_add_device(struct results *results, const char *where, const char *device);
+/* Copies everything. Samples that are not finite are dropped, and of very many only an even selection is
+ * kept. A second series with the same name, unit, place, variant and size adds its samples to the first. */
+void results_add(struct results *results, const struct series *series);
+/* Records what could not be measured, and says so on standard error at once. */
+void results_add_failure(struct results *results, const char *where, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Shows "[step/steps] text" on standard error; on a terminal, in place of the last one. Counts from 1. */
+void results_progress(size_t step, size_t steps, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Prints the table, and writes the files. Fails if one could not be written; the other still is. */
+bool results_report(const struct results *results, struct problem *problem);
+
+/* Prints what differs between two JSON files beyond the noise. Fails if one cannot be read. */
+bool results_compare(const char *before_path, const char *after_path, struct problem *problem);
