@@ -1,0 +1,198 @@
+"""`yonder bench`: measuring nodes, its reports, and comparing runs."""
+
+import json
+import shutil
+import socket
+import uuid
+from html.parser import HTMLParser
+
+import pytest
+
+from sandbox import BUILD, HERE, ICD, YONDER
+
+SAMPLE = HERE / "bench_format_1.json"
+QUANTITIES = {"round trip", "small read", "launches", "churn", "write", "read", "map", "start-up"}
+PATIENCE = 300
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes |= set(dict(attrs))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def bench(box, *arguments, env=None):
+    return box.start(YONDER, "bench", "--quick", *arguments, env=env)
+
+
+def run_in(box):
+    return json.loads((box.work / "run.json").read_text())
+
+
+def tree_with(box, part, script):
+    """A copy of the command, beside a shell script in place of one of its parts."""
+    prefix = box.folder / "tree"
+    for path in (prefix / "bin/yonder", prefix / "lib" / ICD.name, prefix / "libexec/yonder" / part):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(YONDER, prefix / "bin")
+    (prefix / "lib" / ICD.name).touch()
+    (prefix / "libexec/yonder" / part).write_text(f"#!/bin/sh\n{script}\n")
+    (prefix / "libexec/yonder" / part).chmod(0o755)
+    return prefix / "bin/yonder"
+
+
+def test_a_node_is_measured_beside_the_native_driver_although_another_is_missing(box, server, closed_port):
+    missing = closed_port()
+    result = bench(box, "--on", f"{missing},{server.address}", "--json", "run.json", "--html", "run.html")
+    assert result.wait(PATIENCE).status == 1
+    run = run_in(box)
+    assert run["format"] == 1 and uuid.UUID(run["id"]).version == 4
+    assert run["hosts"] == [socket.gethostname(), missing, server.address]
+    (failure,) = run["failures"]
+    assert failure["where"] == missing and "refused" in failure["problem"]
+    measured = {(series["name"], series["where"], series["variant"]) for series in run["series"]}
+    paths = [("", "native"), (server.address, "Yonder")]
+    assert measured == {(name, *path) for name in QUANTITIES for path in paths}
+    assert all(len(series["samples"]) >= 3 and series["median"] > 0 for series in run["series"])
+    assert len(server.serving_workers()) >= len(run["series"]) / 2
+    assert f"] roundtrip on {server.address}" in result.err
+    (row,) = (line for line in result.out.splitlines() if line.startswith("round trip"))
+    assert server.address in row and row.count("±") == 2
+    page = Page(box.work / "run.html")
+    assert page.tags.count("svg") == len(QUANTITIES) + 3 and "refused" in page.text
+    assert "0 better, 0 worse" in box.yonder("bench", "compare", "run.json", "run.json").succeeds().out
+
+
+HOSTILE = "<script>&amp;'$"
+STAND_IN = f"""
+[ "$1" = --device ] && [ -z "$YONDER_IN_WORKER" ] && printf '%s\\033\\377\\n' "{HOSTILE}" && exit
+[ "$1" = --device ] && exit 1
+[ "$4" = "$FAILING" ] && echo 'wrong data' >&2 && exit 1
+echo '{{"name": "'$4'<b>", "unit": "us", "bytes": 0, "samples": [9, 10, 11, 8, 500]}}'
+"""
+
+
+def bench_stand_in(box, *arguments, env=None):
+    yonder = tree_with(box, "bench-opencl", STAND_IN)
+    return box.start(yonder, "bench", "--quick", "--on", "127.0.0.1:1", *arguments, env=env).wait()
+
+
+def test_a_client_needs_no_driver_and_a_peers_text_stays_text(box):
+    result = bench_stand_in(box, "--html", "run.html").succeeds()
+    assert "no native driver" in result.out and "10.0 ±10%" in result.out and "\033" not in result.out
+    page = Page(box.work / "run.html")
+    assert HOSTILE in page.text and "roundtrip<b>" in page.text
+    assert not {"script", "b", "link", "img"} & set(page.tags) and not {"src", "href"} & page.attributes
+
+
+def test_a_failed_case_hides_no_other(box):
+    assert bench_stand_in(box, "--json", "run.json", env={"FAILING": "churn"}).status == 1
+    run = run_in(box)
+    assert [failure["problem"] for failure in run["failures"]] == ["churn: wrong data"]
+    assert run["series"][-1]["name"] == "startup<b>"
+
+
+def test_a_full_disk_loses_neither_the_table_nor_the_other_file(box):
+    result = bench_stand_in(box, "--json", "/dev/full", "--html", "run.html")
+    assert result.status == 1 and "cannot write /dev/full: No space" in result.err
+    assert "roundtrip" in result.out and "svg" in Page(box.work / "run.html").tags
+
+
+@pytest.mark.parametrize("page", ["absent/run.html", ".", "run.json"])
+def test_an_unwritable_file_is_reported_before_measuring(box, page):
+    (box.work / "run.json").write_text("earlier results")
+    result = bench(box, "--json", "run.json", "--html", page)
+    assert page in result.complaint() and result.status == 1
+    assert (box.work / "run.json").read_text() == "earlier results"
+
+
+def test_bench_run_gets_a_line_with_the_median(box):
+    result = box.start(BUILD / "libexec/yonder/bench-opencl", "--seconds", "0", "read:4096").succeeds()
+    name, value, unit = result.out.split()
+    assert (name, unit) == ("read", "MB/s") and float(value) >= 0
+
+
+@pytest.mark.parametrize("variable", ["MPI_LOCALNRANKS", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_a_launcher_needs_a_config(box, variable):
+    result = bench(box, env={variable: 2})
+    assert "--config FILE" in result.complaint() and result.status == 2
+
+
+@pytest.mark.parametrize(
+    ("built", "options", "env", "expected"),
+    [
+        ("mpich", "", {}, "mpich --config a.ini"),
+        ("mpich openmpi", "", {"OMPI_COMM_WORLD_SIZE": 2}, "openmpi --config a.ini"),
+        ("mpich openmpi", "--mpi mpich", {}, "mpich --config a.ini --mpi mpich"),
+        ("mpich openmpi", "", {}, "add --mpi"),
+        ("mpich", "", {"OMPI_COMM_WORLD_SIZE": 2}, "has no libexec/yonder/openmpi/bench-ranks"),
+        ("mpich", "--mpi lam", {}, "--mpi is 'lam'"),
+    ],
+)
+def test_a_config_starts_the_program_for_the_launchers_mpi(box, built, options, env, expected):
+    for family in built.split():
+        yonder = tree_with(box, f"{family}/bench-ranks", f'echo {family} "$@"')
+    result = box.start(yonder, "bench", "--config", "a.ini", *options.split(), env=env).wait()
+    assert expected in result.out + result.err
+
+
+def compare_sample_with(box, text):
+    (box.work / "b.json").write_text(text)
+    return box.yonder("bench", "compare", SAMPLE, "b.json")
+
+
+@pytest.mark.parametrize(
+    ("index", "samples", "verdict"),
+    [
+        (0, [199, 200, 201], "+100% worse"),
+        (0, [49, 50, 51], "-50% better"),
+        (1, [1990, 2000, 2010], "+100% better"),
+        (0, [200], "too few samples"),
+        (0, [105, 105, 105], None),
+        (0, [10, 20, 150, 300, 400], None),
+    ],
+)
+def test_compare_shows_only_what_is_beyond_the_noise(box, index, samples, verdict):
+    run = json.loads(SAMPLE.read_text())
+    run["series"][index]["samples"] = samples
+    lines = compare_sample_with(box, json.dumps(run)).succeeds().out.splitlines()
+    rows = [line for line in lines if "gpubox" in line]
+    assert [row.endswith(verdict or "") for row in rows] == ([True] if verdict else [])
+    assert f"{1 if verdict else 2} within the noise" in lines[-1]
+
+
+def test_compare_shows_what_only_one_run_has(box):
+    out = compare_sample_with(box, SAMPLE.read_text().replace("1048576", "4096")).succeeds().out
+    rows = [line for line in out.splitlines() if line.startswith("write")]
+    assert [(row.split()[2:4], row[-9:]) for row in rows] == [
+        (["1", "MiB"], "only in A"),
+        (["4", "KiB"], "only in B"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ('"format": 1', '"format": 2', "use a newer Yonder"),
+        ('"format": 1', '"nodes": 1', "holds no results"),
+        ("}", "", "is not JSON"),
+        ('"unit": "us"', '"unit": 1', "series 1"),
+        ("[99, 100, 101]", "[]", "not a list of numbers"),
+        ("[99, 100, 101]", '["99"]', "not a list of numbers"),
+    ],
+)
+def test_compare_says_what_is_wrong_with_a_file(box, old, new, reason):
+    result = compare_sample_with(box, SAMPLE.read_text().replace(old, new))
+    assert "b.json" in result.complaint() and reason in result.complaint() and result.status == 1
+
+
+def test_compare_names_a_missing_file(box):
+    assert "cannot read absent.json" in box.yonder("bench", "compare", "absent.json", SAMPLE).complaint()
