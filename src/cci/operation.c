@@ -31,7 +31,8 @@ static void complete(struct connection_state *connection, int status)
 
 static void settle(struct connection_state *connection)
 {
-    while (connection->completed != connection->acknowledged && !connection->operations->moving)
+    while (connection->operations && connection->completed != connection->acknowledged &&
+           !connection->operations->moving)
         complete(connection, CCI_SUCCESS);
 }
 

@@ -115,7 +115,7 @@ static void prepare_track(cl_command_queue queue, int node_track)
 /* A device has its own clock. It cannot have got a command before we sent it, which bounds the difference. */
 static struct range span_of(const struct command *command)
 {
-    const cl_event event = command->event;
+    cl_event event = command->event;
     int64_t *offset = &command->queue->trace.clock_offset;
     if (!event->has_stamps) return (struct range){(size_t)command->sent_at, (size_t)clock_now()};
     *offset = MAX(*offset, (int64_t)((uint64_t)command->sent_at - event->stamps[STAMP_RECEIVED]));
