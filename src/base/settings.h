@@ -7,11 +7,11 @@
 
 /* What YONDER_DISABLE can switch off. */
 enum shortcut {
-    SHORTCUT_BATCH = 1 << 0,  /* collecting commands before they are sent */
-    SHORTCUT_SPIN = 1 << 1,   /* polling briefly before sleeping */
-    SHORTCUT_INLINE = 1 << 2, /* small transfers inside the batch */
-    SHORTCUT_MAP = 1 << 3,    /* transfers straight into a driver's mapped memory */
-    SHORTCUT_DIRECT = 1 << 4, /* transfers from node to node */
+    SHORTCUT_BATCH = 1 << 0,   /* collecting commands before they are sent */
+    SHORTCUT_SPIN = 1 << 1,    /* polling briefly before sleeping */
+    SHORTCUT_INLINE = 1 << 2,  /* small transfers inside the batch */
+    SHORTCUT_MAP = 1 << 3,     /* transfers straight into a driver's mapped memory */
+    SHORTCUT_DIRECT = 1 << 4,  /* transfers from node to node */
     SHORTCUT_SOCKETS = 1 << 5, /* waking for MPI by its own sockets, in place of doorbells */
 };
 

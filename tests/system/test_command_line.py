@@ -49,7 +49,20 @@ def test_bad_usage_gives_one_line_and_status_2(box, arguments, named):
     assert (result.status, result.out) == (2, "")
 
 
-@pytest.mark.parametrize("name", ["LOG", "TRANSPORT", "PROGRESS", "FABRIC_DEVICES", "FABRIC_TIMEOUT", "PLAIN_DATA", "MIRROR", "TIMEOUT", "DISABLE"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "LOG",
+        "TRANSPORT",
+        "PROGRESS",
+        "FABRIC_DEVICES",
+        "FABRIC_TIMEOUT",
+        "PLAIN_DATA",
+        "MIRROR",
+        "TIMEOUT",
+        "DISABLE",
+    ],
+)
 def test_a_bad_setting_is_named_with_what_it_may_be(box, name):
     result = box.yonder("run", "true", env={f"YONDER_{name}": "banana"})
     assert f"YONDER_{name} is 'banana'; set it to" in result.complaint()

@@ -46,8 +46,8 @@ class Login:
     def configure_client(self):
         (self.folder / "config").write_text(
             f"Host Box\n HostName 127.0.0.1\n Port {self.port}\n"
-            f"Host *\n IdentityFile {self.folder}/user\n IdentitiesOnly yes\n BatchMode yes\n LogLevel error\n"
-            " StrictHostKeyChecking no\n UserKnownHostsFile /dev/null\n"
+            f"Host *\n IdentityFile {self.folder}/user\n IdentitiesOnly yes\n BatchMode yes\n"
+            " LogLevel error\n StrictHostKeyChecking no\n UserKnownHostsFile /dev/null\n"
         )
         script = self.folder / "ssh"
         script.write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {self.folder}/config "$@"\n')
