@@ -60,6 +60,14 @@ static bool find_device(const struct survey *survey, const struct path *path, st
     return found;
 }
 
+/* The client's warning names the node, as the report does already. */
+static const char *without_node(const char *warning, const char *node)
+{
+    char start[PATH_MAX];
+    snprintf(start, sizeof start, "yonder: warning: node %s: ", node);
+    return strncmp(warning, start, strlen(start)) == 0 ? warning + strlen(start) : warning;
+}
+
 /* A machine without a driver is an ordinary client, so only a node can be missing. */
 static bool open_path(const struct survey *survey, struct path *path, struct results *results)
 {
@@ -71,7 +79,7 @@ static bool open_path(const struct survey *survey, struct path *path, struct res
         char *rest = (char *)name.data;
         results_add_device(results, place_of(path), strsep(&rest, "\n"));
     } else if (path->node) {
-        results_add_failure(results, path->node, "%s", problem.text);
+        results_add_failure(results, path->node, "%s", without_node(problem.text, path->node));
     } else {
         results_add_device(results, place_of(path), "no native driver");
     }

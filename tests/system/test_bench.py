@@ -57,7 +57,7 @@ def test_a_node_is_measured_beside_the_native_driver_although_another_is_missing
     assert run["format"] == 1 and uuid.UUID(run["id"]).version == 4
     assert run["hosts"] == [socket.gethostname(), missing, server.address]
     (failure,) = run["failures"]
-    assert failure["where"] == missing and "refused" in failure["problem"]
+    assert failure["where"] == missing and failure["problem"].startswith("connection refused")
     measured = {(series["name"], series["where"], series["variant"]) for series in run["series"]}
     paths = [("", "native"), (server.address, "Yonder")]
     assert measured == {(name, *path) for name in QUANTITIES for path in paths}

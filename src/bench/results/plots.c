@@ -205,19 +205,19 @@ static json_t *of_telling_size(const json_t *quantity)
     return series_having(quantity, "bytes", json_object_get(chosen, "bytes"));
 }
 
-/* Names of nodes tend to differ at their ends, so a long one loses its middle. */
-static void write_place(FILE *file, double y, const char *place)
+/* A name that does not fit beside its bars gets a line above them: shortened, it might look like another. */
+static int heading_height(const json_t *place)
 {
-    const size_t length = strlen(place), half = PLACE_LABEL_LENGTH / 2 - 1;
-    char shortened[2 * PLACE_LABEL_LENGTH];
-    if (length > PLACE_LABEL_LENGTH) {
-        size_t head = half, tail = length - half;
-        while ((place[head] & 0xc0) == 0x80) head--;
-        while ((place[tail] & 0xc0) == 0x80) tail++;
-        snprintf(shortened, sizeof shortened, "%.*s…%s", (int)head, place, place + tail);
-        place = shortened;
-    }
-    write_text(file, BARS_LEFT - 8, y, "end", length ? place : "this machine");
+    return json_string_length(place) > PLACE_LABEL_LENGTH ? BAR_PITCH : 0;
+}
+
+static void write_place(FILE *file, const json_t *place, double top, size_t bars)
+{
+    const char *name = json_string_length(place) ? json_string_value(place) : "this machine";
+    if (heading_height(place))
+        write_text(file, BARS_LEFT, top + 10, "start", name);
+    else
+        write_text(file, BARS_LEFT - 8, top + (double)bars * BAR_PITCH / 2 + 2.5, "end", name);
 }
 
 static double bar_end(double value, double most)
@@ -243,11 +243,13 @@ void plot_by_place(FILE *file, const json_t *quantity, const json_t *palette)
     json_t *shown = of_telling_size(quantity), *places = series_distinct(shown, "where");
     double most = 0, y = GROUP_GAP;
     FOR_EACH (series, shown) most = fmax(most, series_summary(series).high);
-    open_figure(file, shown, palette, series_bytes(json_array_get(shown, 0)),
-                (int)(json_array_size(shown) * BAR_PITCH + json_array_size(places) * GROUP_GAP));
+    int height = (int)json_array_size(shown) * BAR_PITCH;
+    FOR_EACH (place, places) height += heading_height(place) + GROUP_GAP;
+    open_figure(file, shown, palette, series_bytes(json_array_get(shown, 0)), height);
     FOR_EACH (place, places) {
         json_t *there = series_having(shown, "where", place);
-        write_place(file, y + (double)json_array_size(there) * BAR_PITCH / 2 + 2.5, json_string_value(place));
+        write_place(file, place, y, json_array_size(there));
+        y += heading_height(place);
         FOR_EACH (series, there) {
             draw_bar(file, series, palette, most, y);
             y += BAR_PITCH;

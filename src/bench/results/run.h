@@ -11,7 +11,7 @@ enum { RUN_FORMAT = 1 };
 
 #define FOR_EACH(item, array)                                                            \
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
-        for (json_t *item = json_array_get(array, item##_index); item; (item) = NULL)
+        for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)
 
 /* Reads and checks a file. NULL on failure. */
 json_t *run_load(const char *path, struct problem *problem);
