@@ -3,6 +3,7 @@
 #include "bench/survey.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
+#include "cli/mpi_family.h"
 #include "client/node_list.h"
 
 #include <errno.h>
@@ -30,47 +31,25 @@ struct request {
     bool quick;
 };
 
-static const struct family {
-    const char *name, *program;
-    const char *launcher_variable; /* set by its own mpiexec, and not by srun, which starts either */
-} families[] = {
-    {"mpich", "libexec/yonder/mpich/bench-ranks", "MPI_LOCALNRANKS"},
-    {"openmpi", "libexec/yonder/openmpi/bench-ranks", "OMPI_COMM_WORLD_SIZE"},
-};
-
-static bool is_launcher(const struct family *family)
+/* On the heap; NULL if it has not been built. */
+static char *ranks_program(const struct family *family)
 {
-    return getenv(family->launcher_variable) != NULL;
-}
-
-static bool is_built(const struct family *family)
-{
-    struct problem unused;
-    char *path = install_path(family->program, &unused);
-    const bool found = path != NULL;
-    free(path);
-    return found;
-}
-
-/* Returns how many there are; `found` gets the last. */
-static size_t find_families(bool (*fits)(const struct family *), const struct family **found)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT(families); i++) {
-        if (!fits(&families[i])) continue;
-        *found = &families[i];
-        count++;
-    }
-    return count;
+    char part[64];
+    snprintf(part, sizeof part, "libexec/yonder/%s/bench-ranks", family->name);
+    return install_path(part, &(struct problem){0});
 }
 
 static bool choose_family(const char *named, const struct family **family, struct problem *problem)
 {
-    for (size_t i = 0; named && i < COUNT(families); i++)
-        if (strcmp(named, (*family = &families[i])->name) == 0) return true;
-    if (named) return FAIL(problem, "--mpi is '%s'; set it to mpich or openmpi", named);
-    if (find_families(is_launcher, family) == 1) return true;
-    const size_t built = find_families(is_built, family);
+    *family = named ? family_named(named) : family_of_launcher();
+    if (*family || named) return *family || FAIL(problem, "--mpi is '%s'; set it to mpich or openmpi", named);
+    size_t built = 0;
+    for (size_t i = 0; i < FAMILIES; i++) {
+        char *program = ranks_program(&families[i]);
+        if (program) *family = &families[i];
+        built += program != NULL;
+        free(program);
+    }
     if (!built) return FAIL(problem, "this Yonder was built without MPI; build it where an mpicc is found");
     return built == 1 || FAIL(problem, "cannot tell which MPI to use; add --mpi mpich or --mpi openmpi");
 }
@@ -82,10 +61,11 @@ static int become_rank(const struct request *request, char **argv)
     if (request->on)
         return complain(EXIT_USAGE, "--on does not go with --config: the launcher picks the hosts");
     if (!choose_family(request->mpi, &family, &problem)) return complain(EXIT_USAGE, "%s", problem.text);
-    argv[0] = install_path(family->program, &problem);
+    argv[0] = ranks_program(family);
     if (!argv[0])
-        return complain(1, "this Yonder has no %s; build it where that MPI's mpicc is found",
-                        family->program);
+        return complain(
+            1, "this Yonder has no libexec/yonder/%s/bench-ranks; build it where that MPI's mpicc is found",
+            family->name);
     execv(argv[0], argv);
     int status = complain(126, "cannot run %s: %s", argv[0], strerror(errno));
     free(argv[0]);
@@ -95,9 +75,8 @@ static int become_rank(const struct request *request, char **argv)
 /* A step of one task may be the shell of `srun --pty`, where measuring nodes makes sense. */
 static bool is_under_launcher(void)
 {
-    const struct family *unused;
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    return find_families(is_launcher, &unused) || (tasks && strtol(tasks, NULL, 10) > 1);
+    return family_of_launcher() || (tasks && strtol(tasks, NULL, 10) > 1);
 }
 
 static int survey_settled_nodes(struct survey *survey, struct results *results)

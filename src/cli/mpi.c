@@ -1,5 +1,6 @@
 #include "base/install.h"
 #include "cli/commands.h"
+#include "cli/mpi_family.h"
 #include "cli/mpi_preload.h"
 #include "cli/mpi_program.h"
 
@@ -14,41 +15,6 @@ static const char help[] =
     "A sleeping thread does that; with CSP_NG=N, or in a program linked with libcasper, N ranks of each node "
     "do.\n\n"
     "  --mpi NAME  the program's MPI, where neither the program nor the launcher shows it\n";
-
-static const struct family {
-    const char *name, *title;
-    const char *sonames[2];
-    const char *launcher_variable; /* set by its own mpiexec, and not by srun, which starts either */
-} families[] = {
-    {"mpich", "MPICH", {"libmpich.so.12", "libmpi.so.12"}, "MPI_LOCALNRANKS"},
-    {"openmpi", "Open MPI", {"libmpi.so.40", "libmpi.so.20"}, "OMPI_COMM_WORLD_SIZE"},
-};
-
-static const struct family *family_named(const char *name)
-{
-    for (size_t i = 0; i < COUNT(families); i++)
-        if (strcmp(name, families[i].name) == 0) return &families[i];
-    return NULL;
-}
-
-static const struct family *family_of_library(const char *soname)
-{
-    for (size_t i = 0; i < COUNT(families); i++)
-        for (size_t j = 0; j < COUNT(families[i].sonames); j++)
-            if (strcmp(soname, families[i].sonames[j]) == 0) return &families[i];
-    return NULL;
-}
-
-static const struct family *family_of_launcher(void)
-{
-    const struct family *found = NULL;
-    for (size_t i = 0; i < COUNT(families); i++) {
-        if (!getenv(families[i].launcher_variable)) continue;
-        if (found) return NULL; /* one runs inside the other */
-        found = &families[i];
-    }
-    return found;
-}
 
 static const char *library_of(const struct mpi_use *use)
 {
