@@ -25,6 +25,7 @@ OPERATIONS = [
 LOCKS = [
     "mutual_exclusion",
     "independent_locks",
+    "locks_in_one_order_do_not_deadlock",
     "own_lock_is_held_at_once",
     "lock_all_excludes_lock",
     "lock_excludes_lock_all",

@@ -10,6 +10,7 @@
 #include "mpi/ghost/loans.h"
 #include "mpi/ghost/offload.h"
 #include "mpi/ghost/profile.h"
+#include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/rma/rma.h"
 #include "mpi/ghost/settings.h"
 #include "mpi/pacer.h"
@@ -139,6 +140,7 @@ static void rest(void)
 static _Noreturn void live_as_ghost(void)
 {
     loans_serve();
+    locks_serve();
     start_services();
     ask_for_prompt_wake_ups();
     while (pacer_work(serve_once)) rest();

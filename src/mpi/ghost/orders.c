@@ -36,6 +36,11 @@ int await_ghost(int ghost, MPI_Request *request)
     }
 }
 
+void orders_poll_mpi(void)
+{
+    mpi.Iprobe(crew.rank, ORDER_TAG, crew.world, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 void order_tell(int ghost, struct order order)
 {
     MPI_Request request;
@@ -49,12 +54,17 @@ void order_tell(int ghost, struct order order)
 int64_t order_ask(int ghost, struct order order)
 {
     static atomic_uint questions;
+    static atomic_bool is_open[ANSWER_TAGS]; /* a wait for a lock can outlast a whole round of tags */
     MPI_Request request;
     int64_t answer;
-    order.answer_tag = FIRST_ANSWER_TAG + (int)(questions++ % ANSWER_TAGS);
+    unsigned slot;
+    do slot = questions++ % ANSWER_TAGS;
+    while (atomic_exchange(&is_open[slot], true));
+    order.answer_tag = FIRST_ANSWER_TAG + (int)slot;
     mpi.Irecv(&answer, 1, MPI_INT64_T, ghost, order.answer_tag, crew.world, &request);
     order_tell(ghost, order);
     await_ghost(ghost, &request);
+    is_open[slot] = false;
     return answer;
 }
 

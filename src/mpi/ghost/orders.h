@@ -52,3 +52,6 @@ bool orders_serve(void);
 void orders_end(void);
 /* In a ghost: whether that has happened, and it has served every order. */
 bool orders_have_ended(void);
+
+/* In ranks, from any thread: one round of MPI's own progress, for a call that a program may spin on. */
+void orders_poll_mpi(void);

@@ -145,6 +145,22 @@ SCENARIO(unused_lock_is_not_taken)
     pass_held_lock(cells_default(), 0, 0);
 }
 
+SCENARIO(locks_in_one_order_do_not_deadlock)
+{
+    struct cells cells = cells_default();
+    long one = 1;
+    for (int round = 0; rank < 2 && round < 100; round++) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, cells.win);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, cells.win);
+        MPI_Accumulate(&one, 1, MPI_LONG, 1 - rank, 0, 1, MPI_LONG, MPI_SUM, cells.win);
+        MPI_Win_unlock(1, cells.win);
+        MPI_Win_unlock(0, cells.win);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQUAL(cell_read(cells, 0), rank < 2 ? 100 : 0);
+    MPI_Win_free(&cells.win);
+}
+
 SCENARIO(nocheck_takes_no_lock)
 {
     pass_held_lock(cells_default(), 0, MPI_MODE_NOCHECK);

@@ -130,10 +130,18 @@ static struct terms agree(MPI_Comm comm, struct hints own)
     return (struct terms){{values[0], values[1], values[2], own.least_size}, {.family = values[3]}};
 }
 
+/* Ranks of another job would not join in agreeing on them. */
 static bool can_have_hints(MPI_Comm comm)
 {
-    int is_inter = 0;
-    return comm != MPI_COMM_NULL && mpi.Comm_test_inter(comm, &is_inter) == MPI_SUCCESS && !is_inter;
+    int is_inter = 0, size;
+    if (comm == MPI_COMM_NULL || mpi.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter)
+        return false;
+    mpi.Comm_size(comm, &size);
+    int *ranks = true_ranks_of(comm, size);
+    bool is_one_job = true;
+    for (int i = 0; i < size; i++) is_one_job &= ranks[i] != MPI_UNDEFINED;
+    free(ranks);
+    return is_one_job;
 }
 
 static const struct terms *bequest_of(MPI_Comm comm)

@@ -9,6 +9,8 @@
 #include "mpi/ghost/loans.h"
 #include "mpi/ghost/offload/chain.h"
 #include "mpi/ghost/offload/channels.h"
+#include "mpi/ghost/orders.h"
+#include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/settings.h"
 
 #include <limits.h>
@@ -106,8 +108,12 @@ static bool expose(struct shared_window *window, int rank, MPI_Info info, MPI_Co
     MPI_Comm quiet;
     mpi.Comm_split(comm, 0, rank, &quiet);
     mpi.Comm_set_errhandler(quiet, MPI_ERRORS_RETURN);
+    /* Groups of one node take turns, for Open MPI's osc rdma; see make_handle_in_turn. */
+    if (rank == 0) lock_take(crew.ghosts[0], 0, MPI_LOCK_EXCLUSIVE);
+    mpi.Barrier(quiet);
     int error =
         mpi.Win_create(window->memory + own->offset, own->size, (int)own->unit, info, quiet, &window->win);
+    if (rank == 0) lock_release(crew.ghosts[0], 0);
     mpi.Comm_free(&quiet);
     return error == MPI_SUCCESS || FAIL(problem, "MPI_Win_create has failed");
 }
@@ -194,8 +200,16 @@ static int free_window(MPI_Win *win)
     return error;
 }
 
+/* A program may poll its memory with this, and a put to a created window needs the target's progress. */
+static int sync_window(MPI_Win win)
+{
+    if (find(win, false)) orders_poll_mpi();
+    return before_offload.Win_sync(win);
+}
+
 void hook_shared_windows(void)
 {
+    hooks.Win_sync = sync_window;
     hooks.Win_allocate_shared = allocate;
     hooks.Win_shared_query = query;
     hooks.Win_free = free_window;

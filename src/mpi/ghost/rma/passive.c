@@ -16,6 +16,20 @@ static void open_access(struct window *window, int rank, int type, int assertion
     if (is_locked_at_once(window, rank)) window_gain_access(window, rank);
 }
 
+/* The target that this thread has locked last, until it unlocks that. */
+static _Thread_local struct {
+    struct window *window;
+    int rank;
+} latest;
+
+/* Programs avoid deadlock by locking in one order, so a lock that still waits is taken before the next. */
+static void keep_lock_order(struct window *window, int rank)
+{
+    if (latest.window == window && latest.rank < window->size) window_gain_access(window, latest.rank);
+    latest.window = window;
+    latest.rank = rank;
+}
+
 static int check_lock(struct window *window, int assertions, enum epoch_kind kind)
 {
     if (assertions & ~MPI_MODE_NOCHECK)
@@ -37,6 +51,7 @@ static int win_lock(int type, int rank, int assertions, MPI_Win handle)
         return window_refuse(window, MPI_ERR_RMA_SYNC, "this rank has locked that target already");
     window->epoch = EPOCH_NONE;
     window->lock_count++;
+    keep_lock_order(window, rank);
     open_access(window, rank, type, assertions);
     window_sync_memory();
     return MPI_SUCCESS;
@@ -72,6 +87,7 @@ static int win_unlock(int rank, MPI_Win handle)
         return window_refuse(window, MPI_ERR_RMA_SYNC, "MPI_Win_unlock after MPI_Win_lock_all");
     int status = check_locked(window, rank);
     if (status != MPI_SUCCESS) return status;
+    if (latest.window == window && latest.rank == rank) latest.window = NULL;
     status = window_flush(window, rank, AT_TARGET);
     window_end_access(window, rank);
     window->lock_count--;

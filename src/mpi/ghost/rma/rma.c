@@ -8,10 +8,7 @@
 void rma_start(void)
 {
     channel_start();
-    if (crew.is_ghost) {
-        locks_serve();
-        return;
-    }
+    if (crew.is_ghost) return;
     hook_allocation();
     hook_operations();
     hook_passive_epochs();

@@ -1,6 +1,7 @@
 #include "mpi/ghost/rma/window.h"
 
 #include "mpi/ghost/crew.h"
+#include "mpi/ghost/orders.h"
 #include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/settings.h"
 
@@ -102,6 +103,7 @@ static int flush_ghosts(const int *ghosts, int count, enum completion completion
 {
     int status = MPI_SUCCESS;
     for (int i = 0; i < count && status == MPI_SUCCESS; i++) status = channel_flush(ghosts[i], completion);
+    if (completion == AT_TARGET) orders_poll_mpi(); /* an idle flush has not entered MPI */
     window_sync_memory();
     return status;
 }
