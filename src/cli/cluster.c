@@ -27,16 +27,18 @@ static void start_nodes(struct cluster *cluster, const struct node_list *list, s
                         int lifeline)
 {
     struct bytes nodes = {0};
+    const bool in_turn = ssh_may_ask(); /* or one host's password could go to another */
     for (size_t i = 0; i < list->count; i++) {
         const struct node_name *name = &list->names[i];
         if (name->kind == NODE_LOCAL) cluster->processes[i] = start_local(lifeline);
         if (name->kind != NODE_SSH) continue;
         logins[i] = ssh_start(name, lifeline);
         cluster->processes[i] = logins[i].pid;
+        if (in_turn) ssh_await(name, &logins[i]);
     }
     for (size_t i = 0; i < list->count; i++) {
         const struct node_name *name = &list->names[i];
-        if (name->kind == NODE_SSH) ssh_await(name, &logins[i]);
+        if (name->kind == NODE_SSH && !in_turn) ssh_await(name, &logins[i]);
         if (name->kind != NODE_SLURM || !slurm_start(&cluster->srun, &nodes))
             bytes_printf(&nodes, ",%s", name->text);
     }

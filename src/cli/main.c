@@ -2,7 +2,9 @@
 #include "base/settings.h"
 #include "cli/commands.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct {
     const char *name, *summary;
@@ -29,8 +31,18 @@ static int print_help(FILE *out, int status)
     return status;
 }
 
+/* So that no socket or pipe of ours gets such a number. A program that we run finds them closed again. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    do fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0) close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    occupy_standard_descriptors();
     if (argc < 2) return print_help(stderr, EXIT_USAGE);
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         return print_help(stdout, 0);

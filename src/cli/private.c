@@ -18,10 +18,9 @@
 
 void keep_only(int first, int second)
 {
-    const unsigned low = (unsigned)MIN(first, second), high = (unsigned)MAX(first, second);
-    close_range(STDERR_FILENO + 1, low - 1, 0);
-    close_range(low + 1, high - 1, 0);
-    close_range(high + 1, ~0U, 0);
+    for (int fd = STDERR_FILENO + 1; fd < MAX(first, second); fd++)
+        if (fd != MIN(first, second)) close(fd);
+    closefrom(MAX(first, second) + 1);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(nothing, STDIN_FILENO);
     dup2(nothing, STDOUT_FILENO);

@@ -35,6 +35,8 @@ struct ssh_start {
     pid_t pid;
     int outcome;
 };
+/* Whether there is a terminal at which ssh may ask for a password. */
+bool ssh_may_ask(void);
 struct ssh_start ssh_start(const struct node_name *name, int lifeline);
 void ssh_await(const struct node_name *name, struct ssh_start *start);
 

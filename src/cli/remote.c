@@ -21,8 +21,8 @@ char *remote_script(const char *mode)
     char *script;
     return asprintf(
                &script,
-               "IFS=; read -r chosen; read -r same; read -r YONDER_TIMEOUT; read -r YONDER_LOG; "
-               "export YONDER_TIMEOUT YONDER_LOG; for y in \"${chosen:-yonder}\" \"${chosen:-$same}\"; do "
+               "IFS=; read -r chosen; read -r same; for v in YONDER_TIMEOUT YONDER_LOG YONDER_DISABLE; do "
+               "read -r $v; export $v; done; for y in \"${chosen:-yonder}\" \"${chosen:-$same}\"; do "
                "if [ -x \"$(command -v \"$y\")\" ]; then exec \"$y\" private %s; fi; done; "
                "echo; echo " PRIVATE_MISSING "; exit 127",
                mode) < 0
@@ -43,6 +43,7 @@ static void tell_script(int fd)
     tell_line(fd, own);
     tell_line(fd, setting_text("YONDER_TIMEOUT"));
     tell_line(fd, setting_text("YONDER_LOG"));
+    tell_line(fd, setting_text("YONDER_DISABLE"));
     free(own);
 }
 

@@ -10,11 +10,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define LEAST_LOGIN_TIME (10 * SECOND)
+
+enum { SLOW_LOGIN_MS = 3000 };
 
 static bool start_ssh(struct remote *ssh, const struct node_name *name, int errors, struct problem *problem)
 {
@@ -70,6 +76,28 @@ static void ignore_signals(void)
     for (size_t i = 0; i < COUNT(ignored); i++) signal(ignored[i], SIG_IGN);
 }
 
+bool ssh_may_ask(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+    if (terminal >= 0) close(terminal);
+    return terminal >= 0;
+}
+
+/* A person may take any time to answer, and must see what ssh has to say meanwhile. */
+static bool await_login(const struct remote *ssh, int lifeline, int *errors, struct problem *problem)
+{
+    struct pollfd fds[] = {{ssh->output, POLLIN}, {lifeline, POLLIN}};
+    const bool attended = ssh_may_ask();
+    const bool is_slow = attended && poll(fds, COUNT(fds), SLOW_LOGIN_MS) == 0;
+    if (is_slow) thread_start(NULL, "yonder-errors", pass_errors_on, errors);
+    const int64_t deadline = attended ? NEVER : clock_now() + MAX(2 * settings()->timeout, LEAST_LOGIN_TIME);
+    if (!remote_await_greeting(ssh, lifeline, deadline, &(char){0}, 1, problem))
+        return clock_now() >= deadline &&
+               FAIL(problem, "the login has not finished in time (YONDER_TIMEOUT)");
+    if (!is_slow) thread_start(NULL, "yonder-errors", pass_errors_on, errors);
+    return true;
+}
+
 static void keep_tunnel(const struct node_name *name, int lifeline, int outcome)
 {
     static int errors[2];
@@ -82,14 +110,13 @@ static void keep_tunnel(const struct node_name *name, int lifeline, int outcome)
         return;
     }
     close(errors[1]);
-    if (!remote_await_greeting(&ssh, lifeline, NEVER, &(char){0}, 1, &problem)) {
+    if (!await_login(&ssh, lifeline, &errors[0], &problem)) {
         int status = remote_end(&ssh);
         if (!*problem.text) explain_failure(errors[0], status, &problem);
         tell_outcome(outcome, PRIVATE_FAILURE, problem.text);
         return;
     }
     tell_outcome(outcome, PRIVATE_SOCKET, socket_name);
-    thread_start(NULL, "yonder-errors", pass_errors_on, &errors[0]);
     tunnel_run(&(struct tunnel_ends){ssh.output, ssh.input, lifeline, listener});
     close(listener);
     remote_end(&ssh);

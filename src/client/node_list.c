@@ -124,7 +124,9 @@ static struct node_list read_file(const char *path, bool required)
 {
     struct bytes text = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct node_list list = {.configured = required || fd >= 0 || errno != ENOENT};
+    const int error = errno; /* a folder that we may not search holds no file of ours */
+    struct node_list list = {.configured = required || fd >= 0 || access(path, F_OK) == 0};
+    errno = error;
     if (fd < 0 || !bytes_read_file(&text, fd, LARGEST_FILE)) {
         list.mistakes = list.configured;
         if (list.configured) log_warning("cannot read the node file %s: %s", path, strerror(errno));

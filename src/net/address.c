@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define ZONE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+
 static const char blanks[] = " \t";
 
 static struct blob trimmed(const char *start, const char *end)
@@ -33,7 +35,9 @@ static bool set_host(struct address *address, struct blob host, const char *text
         if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789.-_:", *at))
             return FAIL(problem, "'%s' is not a host name or address; write HOST[:PORT]", text);
     }
-    if (strchr(address->host, '/') || (strpbrk(address->host, ":%") && !is_ipv6(address->host)))
+    const char *zone = strchr(address->host, '%');
+    if ((zone && zone[1 + strspn(zone + 1, ZONE_CHARACTERS)]) ||
+        (strpbrk(address->host, ":%") && !is_ipv6(address->host)))
         return FAIL(problem, "'%s' is neither HOST[:PORT] nor [IPV6]:PORT", text);
     return true;
 }

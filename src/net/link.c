@@ -164,7 +164,8 @@ int64_t link_keep_alive(struct link *link, int64_t now)
     if (link_failed(link)) return NEVER;
     if (link->upgrade) return now + CONNECT_POLL;
     if (link->leaving && !link_backlog(link)) {
-        if (!stream_delivered(link->stream)) return now + MILLISECOND;
+        if (!stream_delivered(link->stream) && (now < link->leave_by || link->patient))
+            return now + (now < link->leave_by ? MILLISECOND : SECOND);
         link_close(link, "this end has left");
     }
     if (!link->heartbeat_interval) return NEVER;
@@ -197,6 +198,7 @@ static void drop_attachments(struct link *link)
 void link_leave(struct link *link)
 {
     link->leaving = true;
+    link->leave_by = clock_now() + settings()->timeout;
     if (link->attached || link->expected) {
         link_close(link, "this end has left");
         drop_attachments(link);

@@ -37,7 +37,7 @@ struct link {
     bool leaving;      /* closes once its output has gone */
     bool patient;      /* the peer may be silent for any time */
     bool heard, spoke; /* since the last heartbeat */
-    int64_t silence, heartbeat_interval, heartbeat_due;
+    int64_t silence, heartbeat_interval, heartbeat_due, leave_by;
     char failure[128]; /* empty while the link works */
     struct link *prev, *next, *prev_moving, *next_moving, *prev_carried, *next_carried;
 };

@@ -126,6 +126,18 @@ def test_the_remote_path_comes_first_and_a_setting_before_it(box, login):
     assert os.path.exists(f"{on_path}.ran")
 
 
+def test_settings_for_hunting_a_fault_reach_the_server(box, login):
+    box.run_on("ssh://Box", GUEST, "pause", env={"YONDER_DISABLE": "map"}).await_output("ready")
+    environments = [Path(f"/proc/{pid}/environ").read_bytes() for pid in descendants_of(login.sshd.pid)]
+    assert any(b"YONDER_IN_WORKER=" in each and b"YONDER_DISABLE=map" in each for each in environments)
+
+
+def test_closed_standard_descriptors_do_no_harm(box, login):
+    script = '"$0" run --on local,ssh://Box -- sh -c \'"$0" platforms >out\' "$1" <&- >&-'
+    assert box.start("sh", "-c", script, YONDER, GUEST).succeeds().err == ""
+    assert "|2" in (box.work / "out").read_text()
+
+
 def test_a_missing_yonder_is_named(box, login):
     error = error_of(box, "ssh://Box", {"YONDER_REMOTE_PATH": "/no/such/yonder"})
     assert "there is no program /no/such/yonder there" in error
@@ -143,7 +155,22 @@ def test_a_missing_ssh_is_named(box):
 
 
 @pytest.mark.parametrize(
-    "rest", ["-oProxyCommand=x", "-v", "-l@a", "a b", "$(x)", "a;b", "`x`@a", "@a", "", "a:0", "a:x", "a/b"]
+    "rest",
+    [
+        "-oProxyCommand=x",
+        "-v",
+        "-l@a",
+        "a b",
+        "$(x)",
+        "a;b",
+        "`x`@a",
+        "@a",
+        "",
+        "a:0",
+        "a:x",
+        "a/b",
+        "[::1%$(x)]",
+    ],
 )
 def test_names_stay_text(box, rest):
     run = box.yonder("run", "--on", f"ssh://{rest}", "--", "true", env={"PATH": box.work})
