@@ -81,8 +81,8 @@ static int serve_on_port(void)
     struct listener_options options = {
         .stop = STDIN_FILENO,
         .spares = 1,
-        .setup = {.has_key = true, .allow_plain_data = settings()->plain_data}};
-    if (!read_key(&options.setup.key, &problem)) return complain(1, "%s", problem.text);
+        .setup = {.keyring.count = 1, .allow_plain_data = settings()->plain_data}};
+    if (!read_key(options.setup.keyring.keys, &problem)) return complain(1, "%s", problem.text);
     options.socket = tcp_listen(&(struct address){"::"}, &problem);
     if (options.socket < 0) options.socket = tcp_listen(&(struct address){"0.0.0.0"}, &problem);
     if (options.socket < 0 || !tcp_own_address(options.socket, &own)) return complain(1, "%s", problem.text);

@@ -1,28 +1,60 @@
 #include "cli/commands.h"
 #include "cli/serving.h"
 
+#include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
 static const char help[] =
-    "Usage: yonder serve [--listen HOST[:PORT]] [--platform NAME] [--key FILE] [--allow-plain-data]\n\n"
-    "Shares this machine's OpenCL devices with whoever has the key, until SIGINT or SIGTERM.\n\n"
+    "Usage: yonder serve [--listen HOST[:PORT]] [--platform NAME] [--key FILE]... [--allow-plain-data]\n"
+    "                    [--max-clients N] [--max-memory SIZE]\n\n"
+    "Shares this machine's OpenCL devices with whoever has a key, until SIGINT or SIGTERM.\n\n"
     "  --listen HOST[:PORT]  default 127.0.0.1:25025; 0.0.0.0 or [::] for every address; port 0 picks a free "
     "one\n"
     "  --platform NAME       only the platforms whose name contains NAME\n"
-    "  --key FILE            made if it is missing (default: YONDER_KEY, else ~/.config/yonder/key)\n"
-    "  --allow-plain-data    let clients with YONDER_PLAIN_DATA=1 send buffer contents unencrypted\n";
+    "  --key FILE            made if it is missing (default: YONDER_KEY, else ~/.config/yonder/key);\n"
+    "                        repeat it for several, and send SIGUSR1 to have them read again\n"
+    "  --allow-plain-data    let clients with YONDER_PLAIN_DATA=1 send buffer contents unencrypted\n"
+    "  --max-clients N       turn away those beyond N at once\n"
+    "  --max-memory SIZE     device memory for each client, such as 512M or 8G\n";
+
+/* A whole number above 0, and perhaps one of `units`, each 1024 times the one before. Exits on a mistake. */
+static uint64_t amount_of(const char *option, const char *text, const char *units, const char *example)
+{
+    char *end;
+    errno = 0;
+    uint64_t number = strtoul(text, &end, 10);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    if (unit && strcasecmp(++end, "iB") == 0) end += strlen("iB");
+    if (!isdigit((unsigned char)*text) || *end || errno || !number || number > UINT64_MAX >> shift)
+        exit(complain(EXIT_USAGE, "%s is '%s'; set it to a whole number above 0, such as %s", option, text,
+                      example));
+    return number << shift;
+}
 
 int serve_main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"listen", required_argument, NULL, 'l'}, {"platform", required_argument, NULL, 'p'},
-        {"key", required_argument, NULL, 'k'},    {"allow-plain-data", no_argument, NULL, 'a'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"listen", required_argument, NULL, 'l'},
+                                            {"platform", required_argument, NULL, 'p'},
+                                            {"key", required_argument, NULL, 'k'},
+                                            {"allow-plain-data", no_argument, NULL, 'a'},
+                                            {"max-clients", required_argument, NULL, 'c'},
+                                            {"max-memory", required_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     struct worker_setup setup = {0};
-    const char *listen = "127.0.0.1", *key_file = NULL;
+    const char *listen = "127.0.0.1", *key_files[MOST_KEYS + 1] = {0};
+    size_t keys = 0;
     for (int option; (option = next_option(argc, argv, options, help)) != -1;) {
         if (option == 'l') listen = optarg;
-        if (option == 'k') key_file = optarg;
+        if (option == 'k' && keys == MOST_KEYS)
+            return complain(EXIT_USAGE, "a server takes at most %d keys", MOST_KEYS);
+        if (option == 'k') key_files[keys++] = optarg;
+        if (option == 'c') setup.most_clients = amount_of("--max-clients", optarg, "", "16");
+        if (option == 'm') setup.most_memory = amount_of("--max-memory", optarg, "KMGT", "512M or 8G");
         if (option == 'p') snprintf(setup.platform, sizeof setup.platform, "%s", optarg);
         if (option == 'a') setup.allow_plain_data = true;
     }
@@ -31,5 +63,5 @@ int serve_main(int argc, char **argv)
     struct problem problem;
     struct address address;
     if (!address_parse(listen, &address, &problem)) return complain(EXIT_USAGE, "--listen: %s", problem.text);
-    return serve_until_stopped(&address, key_file, &setup, &problem) ? 0 : complain(1, "%s", problem.text);
+    return serve_until_stopped(&address, key_files, &setup, &problem) ? 0 : complain(1, "%s", problem.text);
 }

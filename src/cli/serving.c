@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 static void announce(int socket)
 {
@@ -26,6 +27,7 @@ static int stop_signals(void)
     sigemptyset(&stop);
     sigaddset(&stop, SIGINT);
     sigaddset(&stop, SIGTERM);
+    sigaddset(&stop, SIGUSR1);
     sigprocmask(SIG_BLOCK, &stop, NULL);
     signal(SIGINT, SIG_DFL);
     signal(SIGCHLD, SIG_DFL);
@@ -33,22 +35,52 @@ static int stop_signals(void)
     return signalfd(-1, &stop, SFD_CLOEXEC);
 }
 
-static bool provide_key(const char *chosen, struct worker_setup *setup, struct problem *problem)
+static char *key_paths[MOST_KEYS + 1];
+
+static void add_key(struct keyring *keyring, const struct key *key, const char *path)
 {
-    char *path = key_path(chosen, problem);
-    bool made = false;
-    setup->has_key = path && key_load_or_make(path, &setup->key, &made, problem);
-    if (made) log_info("made the key %s; 'yonder key' says how to copy it", path);
-    free(path);
-    return setup->has_key;
+    snprintf(keyring->names[keyring->count], sizeof *keyring->names, "%s", basename(path));
+    keyring->keys[keyring->count++] = *key;
 }
 
-bool serve_until_stopped(const struct address *address, const char *key_file,
+static bool provide_keys(const char *const *files, struct keyring *keyring, struct problem *problem)
+{
+    for (size_t i = 0; i == 0 || (files[0] && files[i]); i++) {
+        struct key key;
+        bool made = false;
+        key_paths[i] = key_path(files[i], problem);
+        if (!key_paths[i] || !key_load_or_make(key_paths[i], &key, &made, problem)) return false;
+        if (made) log_info("made the key %s; 'yonder key' says how to copy it", key_paths[i]);
+        add_key(keyring, &key, key_paths[i]);
+    }
+    return true;
+}
+
+static bool renew_keys(int signals, struct keyring *keyring)
+{
+    struct signalfd_siginfo caught;
+    if (read(signals, &caught, sizeof caught) != sizeof caught || caught.ssi_signo != SIGUSR1) return false;
+    keyring->count = 0;
+    for (char *const *path = key_paths; *path; path++) {
+        struct key key;
+        struct problem problem;
+        if (key_load(*path, &key, &problem))
+            add_key(keyring, &key, *path);
+        else
+            log_warning("the key %s is withdrawn%s%s", *path, access(*path, F_OK) ? "" : ": ",
+                        access(*path, F_OK) ? "" : problem.text);
+    }
+    log_info("has read its keys again: %zu are valid", keyring->count);
+    return true;
+}
+
+bool serve_until_stopped(const struct address *address, const char *const *key_files,
                          const struct worker_setup *setup, struct problem *problem)
 {
     /* Two spares, so that a client which follows another at once finds one warm. */
     struct listener_options listener = {
-        .stop = stop_signals(), .spares = 2, .setup = *setup, .ready = announce};
-    return settings_allow_threads("a server", problem) && provide_key(key_file, &listener.setup, problem) &&
+        .stop = stop_signals(), .spares = 2, .setup = *setup, .ready = announce, .renew_keys = renew_keys};
+    return settings_allow_threads("a server", problem) &&
+           provide_keys(key_files, &listener.setup.keyring, problem) &&
            (listener.socket = tcp_listen(address, problem)) >= 0 && listener_run(&listener, problem);
 }

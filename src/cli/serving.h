@@ -4,6 +4,7 @@
 #include "net/address.h"
 #include "server/handoff.h"
 
-/* Makes the key if need be, and serves until SIGINT or SIGTERM. `key_file` is NULL for the default. */
-bool serve_until_stopped(const struct address *address, const char *key_file,
+/* Makes the keys if need be, and serves until SIGINT or SIGTERM. `key_files` ends with NULL, and is empty for
+ * the default. */
+bool serve_until_stopped(const struct address *address, const char *const *key_files,
                          const struct worker_setup *setup, struct problem *problem);

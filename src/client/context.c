@@ -77,6 +77,7 @@ void context_take_notice(const struct node *node, const struct wire_notice *noti
 {
     cl_context context;
     DL_SEARCH_SCALAR(contexts, context, object.id, notice->context - notice->context % ID_STRIDE);
+    if (notice->for_the_user) log_warning("node %s: %s", node->name.text, notice->text);
     if (context && uses_node(context, node)) context_notify(context, notice->text);
 }
 

@@ -58,7 +58,7 @@ static bool greet(struct stream *stream, const struct preamble *preamble, const 
 static bool send_opening(struct stream *stream, struct preamble *preamble, const struct key *key,
                          const struct terms *terms)
 {
-    if (key && !tls_start(stream, key, false)) return false;
+    if (key && !tls_start(stream, (struct keys){key, 1}, false)) return false;
     struct bytes flight = stream->outgoing;
     stream->outgoing = (struct bytes){0};
     preamble->opening_size = key ? (uint32_t)flight.size : GREETING_SIZE;
@@ -186,13 +186,13 @@ bool handshake_dial(struct destination *destination, struct connection *connecti
 
 /* ---- The server ---- */
 
-static bool authenticate(struct stream *stream, const struct caller *caller, const struct key *key,
+static bool authenticate(struct stream *stream, const struct caller *caller, struct keys keys,
                          struct problem *problem)
 {
     if (local_is_socket(stream->fd))
         return local_peer_is_us(stream->fd) || FAIL(problem, "it is another user");
     if (caller->preamble.role == ROLE_PLAIN_BULK) return true; /* by its token alone */
-    if (key && tls_start(stream, key, true) && tls_finish(stream, short_deadline())) return true;
+    if (keys.count && tls_start(stream, keys, true) && tls_finish(stream, short_deadline())) return true;
     stream_flush(stream); /* the alert */
     return FAIL(problem, "%s", stream->failure ? stream->failure : "it does not have this server's key");
 }
@@ -211,14 +211,14 @@ static bool hear_greeting(struct stream *stream, const struct caller *caller, st
     return true;
 }
 
-static struct stream *admit(const struct caller *caller, const struct key *key, struct terms *terms,
+static struct stream *admit(const struct caller *caller, struct keys keys, struct terms *terms,
                             struct problem *problem)
 {
     struct stream *stream = stream_open(caller->fd);
     problem_set(problem, "out of memory");
     if (!stream) return NULL;
     bytes_put(&stream->incoming, caller->opening, caller->preamble.opening_size);
-    if (authenticate(stream, caller, key, problem) && hear_greeting(stream, caller, terms, problem))
+    if (authenticate(stream, caller, keys, problem) && hear_greeting(stream, caller, terms, problem))
         return stream;
     stream_close(stream);
     return NULL;
@@ -247,12 +247,12 @@ static bool welcome(struct stream *stream, struct terms *terms, struct problem *
            FAIL(problem, "%s", stream->failure ? stream->failure : "out of memory");
 }
 
-bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
+bool handshake_accept(const struct caller *caller, struct keys keys, bool allow_plain_data,
                       struct connection *connection, struct problem *problem)
 {
     struct terms *terms = &connection->terms;
     *connection = (struct connection){0};
-    struct stream *stream = admit(caller, key, terms, problem);
+    struct stream *stream = admit(caller, keys, terms, problem);
     if (!stream) return false;
     terms->plain_data &= allow_plain_data;
     struct problem obstacle;
@@ -266,11 +266,11 @@ bool handshake_accept(const struct caller *caller, const struct key *key, bool a
     return connection->messages != NULL;
 }
 
-struct stream *handshake_join(const struct caller *caller, const struct key *key, const struct terms *terms,
+struct stream *handshake_join(const struct caller *caller, struct keys keys, const struct terms *terms,
                               struct problem *problem)
 {
     struct terms shown;
-    struct stream *stream = admit(caller, key, &shown, problem);
+    struct stream *stream = admit(caller, keys, &shown, problem);
     if (!stream) return NULL;
     struct problem obstacle = {"the client has not offered it"};
     bool entitled = caller->preamble.role == (terms->plain_data ? ROLE_PLAIN_BULK : ROLE_BULK) &&

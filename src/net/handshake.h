@@ -48,8 +48,8 @@ struct connection {
 /* Opens both streams. */
 bool handshake_dial(struct destination *destination, struct connection *connection, struct problem *problem);
 
-/* These take the caller's socket over. `key` may be NULL on a server that has only a Unix socket. */
-bool handshake_accept(const struct caller *caller, const struct key *key, bool allow_plain_data,
+/* These take the caller's socket over. A server that has only a Unix socket needs no keys. */
+bool handshake_accept(const struct caller *caller, struct keys keys, bool allow_plain_data,
                       struct connection *connection, struct problem *problem);
-struct stream *handshake_join(const struct caller *caller, const struct key *key, const struct terms *terms,
+struct stream *handshake_join(const struct caller *caller, struct keys keys, const struct terms *terms,
                               struct problem *problem);

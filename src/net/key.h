@@ -11,6 +11,12 @@ struct key {
     uint8_t bytes[KEY_SIZE];
 };
 
+/* Those of which a caller must have one. */
+struct keys {
+    const struct key *items;
+    size_t count;
+};
+
 /* `chosen` if there is one, else YONDER_KEY, else the default. On the heap; NULL with a problem. */
 char *key_path(const char *chosen, struct problem *problem);
 

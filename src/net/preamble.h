@@ -30,6 +30,7 @@ struct preamble {
  */
 struct caller {
     int fd;
+    bool one_too_many; /* the listener's finding: it is to be told that the server is full */
     struct preamble preamble;
     uint8_t opening[LARGEST_OPENING];
 };

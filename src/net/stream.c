@@ -40,7 +40,7 @@ void stream_adopt(struct stream *stream, struct carrier *carrier)
     if (stream->tls) SSL_free(stream->tls);
     bytes_free(&stream->incoming);
     bytes_free(&stream->outgoing);
-    *stream = (struct stream){.fd = stream->fd, .carrier = carrier};
+    *stream = (struct stream){.fd = stream->fd, .key_index = stream->key_index, .carrier = carrier};
 }
 
 void stream_stop(struct stream *stream)

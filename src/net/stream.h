@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/carrier.h"
+#include "net/key.h"
 
 #include <openssl/types.h>
 #include <sys/types.h>
@@ -13,6 +14,8 @@ enum { STREAM_PIECE = 256 << 10 };
 struct stream {
     int fd;
     SSL *tls;
+    struct keys keys; /* during TLS's handshake */
+    size_t key_index; /* of the one that the caller has proved */
     struct carrier *carrier;
     struct bytes incoming, outgoing; /* records, as they are on the socket */
     size_t incoming_used, outgoing_sent;

@@ -1,10 +1,11 @@
 #include "net/tls.h"
 
 #include <openssl/err.h>
+#include <openssl/sha.h>
 #include <openssl/ssl.h>
 #include <pthread.h>
 
-static const unsigned char identity[] = {'y', 'o', 'n', 'd', 'e', 'r'};
+static const unsigned char application[] = {'y', 'o', 'n', 'd', 'e', 'r'};
 static SSL_CTX *context;
 static BIO_METHOD *buffers;
 
@@ -33,33 +34,43 @@ static long buffers_control(BIO *bio, int command, long number, void *pointer)
     return command == BIO_CTRL_FLUSH;
 }
 
-static SSL_SESSION *session_for_key(SSL *tls)
+static SSL_SESSION *session_for_key(SSL *tls, const struct key *key)
 {
     static const unsigned char aes_128_gcm_sha256[] = {0x13, 0x01};
-    const struct key *key = SSL_get_app_data(tls);
     SSL_SESSION *session = SSL_SESSION_new();
     if (session && SSL_SESSION_set1_master_key(session, key->bytes, KEY_SIZE) &&
         SSL_SESSION_set_cipher(session, SSL_CIPHER_find(tls, aes_128_gcm_sha256)) &&
-        SSL_SESSION_set1_id_context(session, identity, sizeof identity) &&
+        SSL_SESSION_set1_id_context(session, application, sizeof application) &&
         SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION))
         return session;
     SSL_SESSION_free(session);
     return NULL;
 }
 
+/* A key goes by its digest, so that a server with several knows which to try. */
 static int offer_key(SSL *tls, const EVP_MD *digest, const unsigned char **id, size_t *size,
                      SSL_SESSION **session)
 {
+    static _Thread_local unsigned char name[SHA256_DIGEST_LENGTH]; /* OpenSSL copies it after the call */
+    const struct stream *stream = SSL_get_app_data(tls);
     (void)digest; /* the one cipher suite has one digest */
-    *id = identity;
-    *size = sizeof identity;
-    *session = session_for_key(tls);
+    *id = SHA256(stream->keys.items->bytes, KEY_SIZE, name);
+    *size = sizeof name;
+    *session = session_for_key(tls, stream->keys.items);
     return *session != NULL;
 }
 
 static int find_key(SSL *tls, const unsigned char *id, size_t size, SSL_SESSION **session)
 {
-    *session = blob_equal((struct blob){id, size}, BLOB_OF(identity)) ? session_for_key(tls) : NULL;
+    struct stream *stream = SSL_get_app_data(tls);
+    unsigned char name[SHA256_DIGEST_LENGTH];
+    *session = NULL;
+    for (size_t i = 0; i < stream->keys.count && !*session; i++) {
+        SHA256(stream->keys.items[i].bytes, KEY_SIZE, name);
+        if (!blob_equal((struct blob){id, size}, BLOB_OF(name))) continue;
+        *session = session_for_key(tls, &stream->keys.items[i]);
+        stream->key_index = i;
+    }
     return *session != NULL;
 }
 
@@ -74,7 +85,7 @@ static bool configure(SSL_CTX *made)
     return SSL_CTX_set_min_proto_version(made, TLS1_3_VERSION) && SSL_CTX_set_num_tickets(made, 0) &&
            SSL_CTX_set_max_early_data(made, 0) && SSL_CTX_set1_groups_list(made, "X25519") &&
            SSL_CTX_set_ciphersuites(made, "TLS_AES_128_GCM_SHA256") &&
-           SSL_CTX_set_session_id_context(made, identity, sizeof identity);
+           SSL_CTX_set_session_id_context(made, application, sizeof application);
 }
 
 static void set_up(void)
@@ -108,7 +119,7 @@ static bool step(struct stream *stream)
     return false;
 }
 
-bool tls_start(struct stream *stream, const struct key *key, bool serving)
+bool tls_start(struct stream *stream, struct keys keys, bool serving)
 {
     stream->tls = tls_init(NULL) ? SSL_new(context) : NULL;
     BIO *bio = stream->tls ? BIO_new(buffers) : NULL;
@@ -118,7 +129,8 @@ bool tls_start(struct stream *stream, const struct key *key, bool serving)
     }
     BIO_set_data(bio, stream);
     SSL_set_bio(stream->tls, bio, bio);
-    SSL_set_app_data(stream->tls, (void *)key);
+    stream->keys = keys;
+    SSL_set_app_data(stream->tls, stream);
     if (serving)
         SSL_set_accept_state(stream->tls);
     else

@@ -8,8 +8,9 @@
 bool tls_init(void (*before_cleanup)(void));
 
 /* Takes the first step: a caller's first flight lands in `outgoing`, and a server reads it from `incoming`.
- * A server fails here unless that flight proves the key. `key` must outlive tls_finish. */
-bool tls_start(struct stream *stream, const struct key *key, bool serving);
+ * A server fails here unless that flight proves a key; a caller offers the first. They must outlive
+ * tls_finish. */
+bool tls_start(struct stream *stream, struct keys keys, bool serving);
 
 /* Completes the handshake, and makes sure that it used the key. Without a stream failure, the keys differ. */
 bool tls_finish(struct stream *stream, int64_t deadline);

@@ -8,13 +8,22 @@
 /* A worker's end of the channel, and the listener's log file if there is one. */
 enum { HANDOFF_FD = 3, LOG_FD };
 
+enum { MOST_KEYS = 64 };
+
+struct keyring {
+    struct key keys[MOST_KEYS];
+    char names[MOST_KEYS][64]; /* for the log; may be empty */
+    size_t count;
+};
+
 /* The listener's first message, with the board attached. Every later one is a struct caller, with its socket
  * attached. */
 struct worker_setup {
-    struct key key;
-    bool has_key, allow_plain_data;
-    char platform[256]; /* serve only platforms whose name contains this */
-    bool one_platform;  /* and of those only the first */
+    struct keyring keyring;
+    bool allow_plain_data;
+    uint64_t most_clients, most_memory; /* 0 for no limit */
+    char platform[256];                 /* serve only platforms whose name contains this */
+    bool one_platform;                  /* and of those only the first */
     struct log_route log;
     unsigned seat; /* on the board */
 };
@@ -28,6 +37,7 @@ enum worker_news {
 struct worker_report {
     enum worker_news news;
     struct problem problem;
+    struct key key; /* that the client has proved */
 };
 
 bool handoff_send_caller(int channel, const struct caller *caller);

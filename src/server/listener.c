@@ -9,11 +9,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 /* Beyond this many, the caller that has been silent longest makes room. */
 enum { MOST_ARRIVALS = 512 };
+
+/* A client that has just left may still be counted, so a caller waits this long before it is turned away. */
+#define WAIT_FOR_ROOM SECOND
 
 /* A socket that no worker has yet. */
 struct arrival {
@@ -21,7 +25,7 @@ struct arrival {
     uint8_t preamble[PREAMBLE_SIZE];
     size_t received;
     bool waiting; /* it has said all, and waits for a spare */
-    int64_t deadline;
+    int64_t since;
     struct arrival *prev, *next;
 };
 
@@ -65,7 +69,7 @@ static void accept_one(struct listener *listener)
     }
     tcp_tune(fd);
     arrival->caller.fd = fd;
-    arrival->deadline = clock_now() + settings()->timeout;
+    arrival->since = clock_now();
     DL_APPEND(listener->arrivals, arrival);
     listener->arrival_count++;
 }
@@ -101,6 +105,14 @@ static bool hear(struct listener *listener, struct arrival *arrival)
     return in_preamble ? preamble_get(&in, &caller->preamble) : route(listener, arrival);
 }
 
+static bool seat(struct pool *pool, struct arrival *arrival, int64_t now)
+{
+    arrival->caller.one_too_many = pool_is_full(pool);
+    if (arrival->caller.one_too_many && now < arrival->since + MIN(WAIT_FOR_ROOM, settings()->timeout / 2))
+        return false;
+    return pool_greet(pool, &arrival->caller);
+}
+
 /* Returns how many callers still wait for a spare. */
 static unsigned seat_arrivals(struct listener *listener)
 {
@@ -108,7 +120,8 @@ static unsigned seat_arrivals(struct listener *listener)
     int64_t now = clock_now();
     struct arrival *arrival, *following;
     DL_FOREACH_SAFE (listener->arrivals, arrival, following) {
-        if (now >= arrival->deadline || (arrival->waiting && pool_greet(&listener->pool, &arrival->caller)))
+        if (now >= arrival->since + settings()->timeout ||
+            (arrival->waiting && seat(&listener->pool, arrival, now)))
             dismiss(listener, arrival);
         else
             waiting += arrival->waiting;
@@ -166,8 +179,12 @@ static bool serve(struct listener *listener, struct bytes *fds, struct problem *
         }
         const struct pollfd *polled = await_events(listener, fds);
         if (!polled) return FAIL(problem, "out of memory");
-        if (polled[0].revents) return true;
-        handle_events(listener, polled);
+        if (!polled[0].revents)
+            handle_events(listener, polled);
+        else if (options->renew_keys && options->renew_keys(options->stop, &listener->pool.setup.keyring))
+            pool_apply_keys(&listener->pool);
+        else
+            return true;
     }
 }
 

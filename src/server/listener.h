@@ -11,6 +11,8 @@ struct listener_options {
     /* Called once the drivers have proved to offer a device. With it, having none is a failure;
      * without it, clients are told why there is none. */
     void (*ready)(int socket);
+    /* If set, called when `stop` is readable. Returns true to go on, with the keys that it has left. */
+    bool (*renew_keys)(int stop, struct keyring *keyring);
 };
 
 bool listener_run(const struct listener_options *options, struct problem *problem);

@@ -171,6 +171,7 @@ void pool_hear(struct pool *pool, struct worker *worker)
         return;
     }
     worker->state = report.news == WORKER_CLAIMED ? SERVING : SPARE;
+    worker->key = report.key;
     if (report.news != WORKER_READY) return;
     pool->tried = true;
     pool->problem = report.problem;
@@ -182,7 +183,38 @@ bool pool_greet(struct pool *pool, const struct caller *caller)
     if (!worker || !handoff_send_caller(worker->channel, caller)) return false;
     worker->state = GREETING;
     worker->id = caller->preamble.id;
+    worker->turns_away = caller->one_too_many;
     return true;
+}
+
+bool pool_is_full(const struct pool *pool)
+{
+    const struct worker *worker;
+    uint64_t clients = 0;
+    if (!pool->setup.most_clients) return false;
+    DL_FOREACH (pool->workers, worker)
+        clients += (worker->state == GREETING || worker->state == SERVING) && !worker->turns_away;
+    return clients >= pool->setup.most_clients;
+}
+
+static bool has_key(const struct keyring *keyring, const struct key *key)
+{
+    for (size_t i = 0; i < keyring->count; i++)
+        if (memcmp(&keyring->keys[i], key, sizeof *key) == 0) return true;
+    return false;
+}
+
+void pool_apply_keys(struct pool *pool)
+{
+    struct worker *worker, *following;
+    DL_FOREACH_SAFE (pool->workers, worker, following) {
+        if (worker->state == ENDING ||
+            (worker->state == SERVING && has_key(&pool->setup.keyring, &worker->key)))
+            continue;
+        if (worker->state == SERVING)
+            log_warning("ending worker %d: its client's key has been withdrawn", worker->pid);
+        end_worker(pool, worker);
+    }
 }
 
 struct worker *pool_find(const struct pool *pool, const struct connection_id *id)

@@ -11,6 +11,8 @@ struct worker {
     int channel; /* of an ending one, a pidfd */
     enum { STARTING, SPARE, GREETING, SERVING, ENDING } state;
     struct connection_id id; /* of the caller that it greets or serves */
+    bool turns_away;
+    struct key key; /* its client's */
     unsigned seat;
     struct worker *prev, *next;
 };
@@ -35,5 +37,10 @@ void pool_adjust(struct pool *pool, unsigned waiting);
 void pool_hear(struct pool *pool, struct worker *worker);
 /* Passes a new client to a spare. Returns false if there is none. */
 bool pool_greet(struct pool *pool, const struct caller *caller);
+/* Whether the clients, with the callers who may turn out to be some, have reached the limit. */
+bool pool_is_full(const struct pool *pool);
+/* After a change of `setup.keyring`: ends the clients whose key has gone, and the workers that have no client
+ * yet. */
+void pool_apply_keys(struct pool *pool);
 struct worker *pool_find(const struct pool *pool, const struct connection_id *id);
 void pool_end(struct pool *pool);

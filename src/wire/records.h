@@ -107,7 +107,7 @@
 #define WIRE_transfer(F)          F(u64, id)
 #define WIRE_output(F)            F(blob, text)
 #define WIRE_peer_lost(F)         F(u32, peer)
-#define WIRE_notice(F)            F(u64, context) F(text, text)
+#define WIRE_notice(F)            F(u64, context) F(text, text) F(u32, for_the_user)
 
 /* Parts of the messages above. */
 #define WIRE_PARTS(R)                                                                                          \

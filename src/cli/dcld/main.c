@@ -66,5 +66,7 @@ int main(int argc, char **argv)
         complain(0, "clients need the key %s; without a shared home folder, 'yonder key' says how to copy it",
                  key);
     free(key);
-    return serve_until_stopped(&address, NULL, &setup, &problem) ? 0 : complain(1, "%s", problem.text);
+    return serve_until_stopped(&address, &(const char *){NULL}, &setup, &problem)
+               ? 0
+               : complain(1, "%s", problem.text);
 }

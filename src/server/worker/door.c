@@ -3,15 +3,21 @@
 #include "net/tcp/socket.h"
 #include "net/tls.h"
 #include "server/worker/peers.h"
+#include "server/worker/requests.h"
 #include "server/worker/session.h"
+#include "server/worker/usage.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-static void report(enum worker_news news, const struct problem *problem)
+static void report(const struct worker_report *message)
 {
-    struct worker_report message = {news, *problem};
-    send(HANDOFF_FD, &message, sizeof message, MSG_NOSIGNAL);
+    send(HANDOFF_FD, message, sizeof *message, MSG_NOSIGNAL);
+}
+
+static struct keys keys_of(const struct worker_setup *setup)
+{
+    return (struct keys){setup->keyring.keys, setup->keyring.count};
 }
 
 static void name_caller(const struct caller *caller, char name[ADDRESS_TEXT_SIZE])
@@ -23,10 +29,21 @@ static void name_caller(const struct caller *caller, char name[ADDRESS_TEXT_SIZE
         memcpy(name, "a local process", sizeof "a local process");
 }
 
-static bool admit_client(const struct worker_setup *setup, const struct key *key,
-                         struct connection *connection)
+static bool start_session(const struct worker_setup *setup, const struct caller *caller,
+                          const struct connection *connection, const char *name)
 {
-    static const struct problem none;
+    const size_t index = connection->messages->key_index;
+    const char *key_name = setup->keyring.names[index];
+    report(&(struct worker_report){WORKER_CLAIMED, .key = setup->keyring.keys[index]});
+    log_info("%s has connected to worker %d%s%s", name, getpid(), *key_name ? ", with the key " : "",
+             key_name);
+    if (caller->one_too_many) requests_turn_away(name, setup->most_clients);
+    usage_limit(setup->most_memory);
+    return session_start(connection, name);
+}
+
+static bool admit_client(const struct worker_setup *setup, struct connection *connection)
+{
     struct caller caller;
     while (handoff_receive_caller(HANDOFF_FD, &caller)) {
         struct problem problem;
@@ -37,9 +54,9 @@ static bool admit_client(const struct worker_setup *setup, const struct key *key
             continue;
         }
         name_caller(&caller, name);
-        bool accepted = handshake_accept(&caller, key, setup->allow_plain_data, connection, &problem);
-        report(accepted ? WORKER_CLAIMED : WORKER_REJECTED, &none);
-        if (accepted) return session_start(connection, name);
+        if (handshake_accept(&caller, keys_of(setup), setup->allow_plain_data, connection, &problem))
+            return start_session(setup, &caller, connection, name);
+        report(&(struct worker_report){WORKER_REJECTED});
         log_warning("refused %s: %s", name, problem.text);
     }
     return false;
@@ -47,12 +64,11 @@ static bool admit_client(const struct worker_setup *setup, const struct key *key
 
 void door_serve(const struct worker_setup *setup, const struct problem *drivers)
 {
-    const struct key *key = setup->has_key ? &setup->key : NULL;
     struct connection client;
     struct caller caller;
-    if (key) tls_init(NULL);
-    report(WORKER_READY, drivers);
-    if (!admit_client(setup, key, &client)) return;
+    if (setup->keyring.count) tls_init(NULL);
+    report(&(struct worker_report){WORKER_READY, *drivers});
+    if (!admit_client(setup, &client)) return;
     for (bool joined = false; handoff_receive_caller(HANDOFF_FD, &caller);) {
         if (caller.preamble.peer) {
             peers_admit(&caller, setup->allow_plain_data);
@@ -63,7 +79,7 @@ void door_serve(const struct worker_setup *setup, const struct problem *drivers)
             continue;
         }
         struct problem problem;
-        struct stream *bulk = handshake_join(&caller, key, &client.terms, &problem);
+        struct stream *bulk = handshake_join(&caller, keys_of(setup), &client.terms, &problem);
         if (bulk)
             session_attach_bulk(bulk);
         else

@@ -65,7 +65,7 @@ void *object_hold(void *object)
     return object;
 }
 
-static void release_handle(const struct object *object)
+void object_release_handle(struct object *object)
 {
     if (object->kind & KIND_MEMORY)
         clReleaseMemObject(object->memory);
@@ -81,6 +81,7 @@ static void release_handle(const struct object *object)
         clReleaseContext(object->context);
     else if (object->parent)
         clReleaseDevice(object->device);
+    object->handle = NULL;
 }
 
 void object_drop(void *dropped)
@@ -88,7 +89,7 @@ void object_drop(void *dropped)
     for (struct object *object = dropped, *parent; object && --object->holds == 0; object = parent) {
         parent = object->parent;
         if (object->destroy) object->destroy(object);
-        if (object->handle) release_handle(object);
+        if (object->handle) object_release_handle(object);
         free(object);
     }
 }

@@ -69,5 +69,8 @@ void *object_find(uint64_t id, unsigned kinds, cl_int *status);
 /* The handles of the objects that `ids` names, as an array on the heap. */
 void *object_handles(struct blob ids, unsigned kinds, cl_int *status);
 
+/* Gives the driver its object back, while ours lives on. */
+void object_release_handle(struct object *object);
+
 void *object_hold(void *object);
 void object_drop(void *object);

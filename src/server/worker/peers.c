@@ -142,7 +142,7 @@ static struct peer *find_locking(uint32_t id)
 
 static bool join(struct peer *peer, const struct caller *caller, struct problem *problem)
 {
-    struct stream *bulk = handshake_join(caller, &peer->key, &peer->terms, problem);
+    struct stream *bulk = handshake_join(caller, (struct keys){&peer->key, 1}, &peer->terms, problem);
     SESSION_LOCKED;
     if (bulk && peer->link)
         bulk_attach(peer->link, bulk);
@@ -163,8 +163,8 @@ void peers_admit(const struct caller *caller, bool allow_plain_data)
     } else if (peer->door == ADMITTED) {
         passed = join(peer, caller, &problem);
     } else {
-        passed = handshake_accept(caller, &peer->key, allow_plain_data && peer->plain_data, &connection,
-                                  &problem) &&
+        passed = handshake_accept(caller, (struct keys){&peer->key, 1}, allow_plain_data && peer->plain_data,
+                                  &connection, &problem) &&
                  (open_link(peer, &connection) || FAIL(&problem, "out of memory"));
         peer->terms = connection.terms;
     }

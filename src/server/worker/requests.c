@@ -2,8 +2,24 @@
 
 #include "server/worker/session.h"
 
+static struct problem refusal;
+
+void requests_turn_away(const char *client_name, uint64_t most_clients)
+{
+    problem_set(&refusal, "the server is full (--max-clients %lu); try again later", most_clients);
+    log_warning("turned %s away: %s", client_name, refusal.text);
+}
+
+static cl_int refuse(struct request *request)
+{
+    if (!wire_get_hello(&request->rest, &(struct wire_hello){0})) session_refuse("the server is full");
+    WIRE_PUT(&request->answer, value, {refusal.text, strlen(refusal.text)});
+    return CL_SUCCESS;
+}
+
 static cl_int dispatch(struct request *request)
 {
+    if (*refusal.text) return refuse(request);
 #define SERVE(tag, name)                                                                                   \
     case tag: {                                                                                            \
         struct wire_##name asked;                                                                          \

@@ -16,6 +16,8 @@ struct request {
 WIRE_REQUESTS(DECLARE_SERVE)
 
 void requests_handle(struct blob message);
+/* Before the session starts: the client gets the reason in answer to its `hello`, and nothing else. */
+void requests_turn_away(const char *client_name, uint64_t most_clients);
 
 /* Sends the reply if one is wanted, and frees the answer. */
 void request_reply(struct request *request, cl_int status);

@@ -205,8 +205,9 @@ cl_int serve_make_svm(const struct wire_make_svm *asked, struct request *request
     if (!svm->object.handle) return svm->object.error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     svm->address = (uint8_t *)svm->object.handle + -(uintptr_t)svm->object.handle % SVM_PAGE;
     svm->size = asked->size;
+    TRY(usage_charge(svm, asked->size));
     WIRE_PUT(&request->answer, value, BLOB_OF(svm->address));
-    return usage_charge(svm, asked->size);
+    return CL_SUCCESS;
 }
 
 cl_int serve_make_sampler(const struct wire_make_sampler *asked, struct request *request)

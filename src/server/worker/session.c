@@ -202,7 +202,6 @@ bool session_start(const struct connection *connection, const char *client_name)
     static const struct link_handlers handlers = {take_message, end_session};
     snprintf(session.client_name, sizeof session.client_name, "%s", client_name);
     load_show_client(client_name);
-    log_info("%s has connected to worker %d", client_name, getpid());
     lock();
     session.link = link_open(&session_loop, connection, &handlers, NULL);
     bool opened = session.link != NULL;

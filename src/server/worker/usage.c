@@ -1,8 +1,15 @@
 #include "server/worker/usage.h"
 
 #include "server/worker/load.h"
+#include "server/worker/session.h"
 
 static uint64_t held[ID_STRIDE]; /* by the id of a whole device */
+static uint64_t total, limit;
+
+void usage_limit(uint64_t bytes)
+{
+    limit = bytes;
+}
 
 static uint64_t device_of(const struct object *memory)
 {
@@ -13,13 +20,30 @@ static void refund(struct object *object)
 {
     uint64_t device = device_of(object);
     held[device] -= ((struct memory *)object)->charged;
+    total -= ((struct memory *)object)->charged;
     load_show_memory(device, held[device]);
+}
+
+/* Only the driver knows an image's size, so it has been asked already. Drivers take the memory at first use.
+ */
+static cl_int refuse(struct object *object, uint64_t bytes)
+{
+    struct problem why;
+    problem_set(&why,
+                "the server allows a client %lu bytes (--max-memory); this one holds %lu, and wants %lu more",
+                limit, total, bytes);
+    WIRE_PUT(session_begin(), notice, object->parent->id, why.text, true);
+    session_end();
+    object_release_handle(object);
+    return object->error = CL_MEM_OBJECT_ALLOCATION_FAILURE;
 }
 
 cl_int usage_charge(struct memory *memory, uint64_t bytes)
 {
     if (memory->object.error) return memory->object.error;
+    if (limit && bytes > limit - total) return refuse(&memory->object, bytes);
     uint64_t device = device_of(&memory->object);
+    total += bytes;
     memory->charged = bytes;
     memory->object.destroy = refund;
     held[device] += bytes;
