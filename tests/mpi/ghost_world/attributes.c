@@ -70,7 +70,7 @@ SCENARIO(attribute_callbacks)
     MPI_Comm_delete_attr(MPI_COMM_WORLD, key);
     CHECK(calls.deletes == 1 && calls.comm == MPI_COMM_WORLD);
     MPI_Comm_free_keyval(&key); /* the copy's attribute outlives it */
-    const MPI_Comm freed = copy;
+    MPI_Comm freed = copy;
     MPI_Comm_free(&copy);
     CHECK(calls.copies == 1 && calls.deletes == 2 && calls.comm == freed);
 }
