@@ -1,13 +1,17 @@
 #include "mpi/library.h"
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/log.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define TEXT(number) #number
@@ -61,11 +65,22 @@ static long series_in(const char *text)
     return 1000 * major + (*end == '.' ? strtol(end + 1, NULL, 10) : 0);
 }
 
-/* Whatever YONDER_LOG says: the job is about to end. */
+static bool launcher_has_read(void)
+{
+    struct stat status;
+    int unread = 0;
+    return fstat(STDERR_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode) ||
+           ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || !unread;
+}
+
+/* Whatever YONDER_LOG says: the job is about to end. A launcher that hears of that drops what it has not
+ * read. */
 static void say_why(const char *why)
 {
     log_route.level = LOG_ERROR;
     log_error("%s", why);
+    for (int64_t deadline = clock_now() + SECOND; !launcher_has_read() && clock_now() < deadline;)
+        poll(NULL, 0, 1);
 }
 
 /* Another series has entry points that we do not wrap. */

@@ -48,6 +48,11 @@ if(YONDER_SANITIZE)
   # Programs that were built without a sanitizer cannot load a library that was built with one.
   list(REMOVE_ITEM files test_two_hosts.py)
 endif()
+if(YONDER_SANITIZE STREQUAL thread)
+  # These are about text, files and set-up, and show no threads that the others do not.
+  list(FILTER files EXCLUDE REGEX
+    "^test_(bad_input|bench|cci_config|cci_programs|command_line|devices|includes|install|man_and_completion|serve|slurm)\\.py$")
+endif()
 foreach(file ${files})
   string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
   add_system_test(${name} ${file})

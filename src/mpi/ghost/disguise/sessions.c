@@ -53,8 +53,7 @@ void sessions_start(void)
     mpi.Allreduce(has_seen_true_world ? &rank : &size, &first, 1, MPI_INT, MPI_MIN, program_world);
     if (first == rank)
         end_job("the program took the process set mpi://WORLD before MPI_Init, so it counts on ranks that "
-                "are now "
-                "ghosts; call MPI_Init first, or run without ghosts");
+                "are now ghosts; call MPI_Init first, or run without ghosts");
     if (first < size) mpi.Barrier(program_world); /* until that rank has ended the job */
     hooks.Session_get_pset_info = describe_set;
 }
