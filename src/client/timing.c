@@ -11,7 +11,8 @@
 bool timing_is_on;
 
 static struct call_site *_Atomic sites;
-static _Thread_local struct call_site *current;
+/* The other models take it from the heap in a loaded library, where GCC 12's leak checker can crash on it. */
+static _Thread_local struct call_site *current __attribute__((tls_model("initial-exec")));
 
 __attribute__((constructor)) static void read_settings(void)
 {

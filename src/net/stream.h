@@ -14,8 +14,9 @@ enum { STREAM_PIECE = 256 << 10 };
 struct stream {
     int fd;
     SSL *tls;
-    struct keys keys; /* during TLS's handshake */
-    size_t key_index; /* of the one that the caller has proved */
+    struct keys keys;     /* during TLS's handshake */
+    uint8_t key_name[32]; /* the digest under which a caller offers its key */
+    size_t key_index;     /* of the one that the caller has proved */
     struct carrier *carrier;
     struct bytes incoming, outgoing; /* records, as they are on the socket */
     size_t incoming_used, outgoing_sent;

@@ -51,11 +51,10 @@ static SSL_SESSION *session_for_key(SSL *tls, const struct key *key)
 static int offer_key(SSL *tls, const EVP_MD *digest, const unsigned char **id, size_t *size,
                      SSL_SESSION **session)
 {
-    static _Thread_local unsigned char name[SHA256_DIGEST_LENGTH]; /* OpenSSL copies it after the call */
-    const struct stream *stream = SSL_get_app_data(tls);
+    struct stream *stream = SSL_get_app_data(tls);
     (void)digest; /* the one cipher suite has one digest */
-    *id = SHA256(stream->keys.items->bytes, KEY_SIZE, name);
-    *size = sizeof name;
+    *id = SHA256(stream->keys.items->bytes, KEY_SIZE, stream->key_name);
+    *size = sizeof stream->key_name;
     *session = session_for_key(tls, stream->keys.items);
     return *session != NULL;
 }

@@ -28,6 +28,8 @@ SANITIZER_OPTIONS = {
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": "allocator_may_return_null=1 atexit_sleep_ms=0",
 }
+# In a child, all that only the parent's threads point to would count as leaked.
+FORKING = {"ASAN_OPTIONS": "detect_leaks=0"}
 
 
 def sanitizer_options(more):

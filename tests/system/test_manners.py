@@ -2,12 +2,12 @@
 
 import pytest
 
+from sandbox import FORKING
+
 
 @pytest.mark.parametrize("child_uses_opencl", [0, 1])
 def test_the_parent_is_unharmed_by_fork_and_the_child_does_not_hang(box, server, child_uses_opencl):
-    # In the child, all that only the parent's threads point to would count as leaked.
-    env = {"ASAN_OPTIONS": "detect_leaks=0"}
-    assert box.guest(server.address, "fork", child_uses_opencl, env=env).succeeds().out == "ok\n"
+    assert box.guest(server.address, "fork", child_uses_opencl, env=FORKING).succeeds().out == "ok\n"
 
 
 @pytest.mark.parametrize("when", ["", "_before_openssl_ends", "_after_openssl_ends"])

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 
-from sandbox import BUILD, GUEST, OPENCL_PROGRAMS, totals_in
+from sandbox import BUILD, FORKING, GUEST, OPENCL_PROGRAMS, totals_in
 
 
 def test_stats_add_up_the_descendants(box):
@@ -54,7 +54,7 @@ def test_tracing_changes_nothing_that_the_program_sees(box):
 
 
 def test_a_fork_counts_once(box):
-    box.yonder("run", "--trace", "t.json", "--", GUEST, "fork").succeeds()
+    box.yonder("run", "--trace", "t.json", "--", GUEST, "fork", env=FORKING).succeeds()
     events = [json.dumps(event) for event in json.loads((box.work / "t.json").read_text()) if "ts" in event]
     assert len(events) == len(set(events)) > 0
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from processes import cpu_seconds, wait_until, wait_until_gone
-from sandbox import BUILD, GUEST, HERE, SOURCE, unshare
+from sandbox import BUILD, FORKING, GUEST, HERE, SOURCE, unshare
 
 PLAIN = {"YONDER_PLAIN_DATA": 1}
 SHM = {"YONDER_TRANSPORT": "shm"}
@@ -149,4 +149,4 @@ def test_scribbling_on_the_rings_gives_errors(box, noise):
 
 
 def test_a_fork_leaves_the_parents_rings_alone(box):
-    box.guest(box.serve(env=SHM).address, "fork", env=SHM).succeeds()
+    box.guest(box.serve(env=SHM).address, "fork", env=SHM | FORKING).succeeds()
