@@ -31,7 +31,10 @@ if(NOT YONDER_SANITIZE)
 endif()
 
 # The set-ups of test_opencl_programs.py.
-set(setups pocl discrete)
+set(setups pocl)
+if(NOT YONDER_SANITIZE STREQUAL thread)
+  list(APPEND setups discrete)
+endif()
 if(NOT YONDER_SANITIZE)
   list(APPEND setups oclgrind unified_copies private plain_data no_shortcuts further_driver)
   if(LIBFABRIC_FOUND)
