@@ -17,6 +17,10 @@ target_link_libraries(key_holder PRIVATE yonder_net)
 add_library(failing_launch MODULE failing_launch.c)
 target_include_directories(failing_launch PRIVATE ../opencl ${OpenCL_INCLUDE_DIRS})
 
+# The tests compile these themselves. This gives clang-tidy their flags.
+add_library(cci_guests OBJECT EXCLUDE_FROM_ALL cci_faults.c cci_user.c)
+target_include_directories(cci_guests PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
 function(add_system_test name file)
   add_test(NAME system.${name}
     COMMAND ${YONDER_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})

@@ -79,9 +79,10 @@ TEST(every_truncated_record_is_refused)
 
 TEST(the_layout_is_fixed)
 {
-    const uint8_t expected[] = {4, 3, 0, 0, 15, 0, 0, 0, 8, 7, 6, 5, 4, 3, 2, 1, 3, 0, 0, 0, 'h', 'i', 0};
+    const uint8_t expected[] = {4, 3, 0, 0, 19, 0, 0,   0,   8, 7, 6, 5, 4, 3,
+                                2, 1, 3, 0, 0,  0, 'h', 'i', 0, 1, 0, 0, 0};
     struct bytes out = {0};
-    WIRE_PUT(&out, notice, 0x0102030405060708, "hi");
+    WIRE_PUT(&out, notice, 0x0102030405060708, "hi", true);
     assert_true(blob_equal(bytes_blob(&out), BLOB_OF(expected)));
     bytes_free(&out);
 }
