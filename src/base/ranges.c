@@ -1,80 +1,102 @@
 #include "base/ranges.h"
 
+#include <search.h>
+#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-/* The index of the first item that ends at or after `position`. */
-static size_t first_reaching(const struct ranges *set, size_t position)
+/* A range that overlaps an item counts as equal to it. */
+static int compare(const void *first, const void *second)
 {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].end < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct range *a = first, *b = second;
+    return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-/* Replaces the items from `first` up to `last` by `count` others. */
-static bool splice(struct ranges *set, size_t first, size_t last, const struct range *others, size_t count)
+static struct range *any_overlapping(const struct ranges *set, struct range range)
 {
-    size_t total = set->count - (last - first) + count;
-    if (total > set->capacity) {
-        struct range *items = reallocarray(set->items, 2 * total, sizeof *items);
-        if (!items) return false;
-        set->items = items;
-        set->capacity = 2 * total;
-    }
-    memmove(set->items + first + count, set->items + last, (set->count - last) * sizeof *others);
-    memcpy(set->items + first, others, count * sizeof *others);
-    set->count = total;
-    return true;
+    struct range **found = set->tree && !range_empty(range) ? tfind(&range, &set->tree, compare) : NULL;
+    return found ? *found : NULL;
+}
+
+/* Each further hit lies deeper in the tree, so there are few. */
+static struct range *first_overlapping(const struct ranges *set, struct range range)
+{
+    struct range *first = NULL;
+    for (struct range *hit; (hit = any_overlapping(set, range)); range.end = hit->start) first = hit;
+    return first;
+}
+
+static bool insert(struct ranges *set, struct range range)
+{
+    struct range *item = malloc(sizeof *item);
+    if (item) *item = range;
+    if (item && tsearch(item, &set->tree, compare)) return true;
+    free(item);
+    return false;
+}
+
+static void erase(struct ranges *set, struct range *item)
+{
+    tdelete(item, &set->tree, compare);
+    free(item);
 }
 
 bool ranges_add(struct ranges *set, struct range range)
 {
     if (range_empty(range)) return true;
-    size_t first = first_reaching(set, range.start), last = first;
-    for (; last < set->count && set->items[last].start <= range.end; last++) {
-        if (set->items[last].start < range.start) range.start = set->items[last].start;
-        if (set->items[last].end > range.end) range.end = set->items[last].end;
+    struct range reach = {range.start - (range.start > 0), range.end + (range.end < SIZE_MAX)};
+    struct range *kept = first_overlapping(set, reach);
+    if (!kept) return insert(set, range);
+    for (struct range *other; (other = any_overlapping(set, (struct range){kept->end, reach.end}));) {
+        range.end = MAX(range.end, other->end);
+        erase(set, other);
     }
-    return splice(set, first, last, &range, 1);
+    *kept = (struct range){MIN(kept->start, range.start), MAX(kept->end, range.end)};
+    return true;
+}
+
+static bool split(struct ranges *set, struct range *item, struct range hole)
+{
+    size_t end = item->end;
+    item->end = hole.start;
+    if (insert(set, (struct range){hole.end, end})) return true;
+    item->end = end;
+    return false;
 }
 
 bool ranges_remove(struct ranges *set, struct range range)
 {
-    if (range_empty(range)) return true;
-    size_t first = first_reaching(set, range.start + 1), last = first;
-    while (last < set->count && set->items[last].start < range.end) last++;
-    if (first == last) return true;
-    struct range kept[2];
-    size_t count = 0;
-    if (set->items[first].start < range.start)
-        kept[count++] = (struct range){set->items[first].start, range.start};
-    if (set->items[last - 1].end > range.end)
-        kept[count++] = (struct range){range.end, set->items[last - 1].end};
-    return splice(set, first, last, kept, count);
+    for (struct range *item; (item = any_overlapping(set, range));) {
+        if (item->start < range.start && item->end > range.end) return split(set, item, range);
+        if (item->start < range.start)
+            item->end = range.start;
+        else if (item->end > range.end)
+            item->start = range.end;
+        else
+            erase(set, item);
+    }
+    return true;
 }
 
 struct range ranges_first_inside(const struct ranges *set, struct range within)
 {
-    size_t index = first_reaching(set, within.start + 1);
-    return index < set->count ? range_common(set->items[index], within) : (struct range){0, 0};
+    const struct range *item = first_overlapping(set, within);
+    return item ? range_common(*item, within) : (struct range){0, 0};
 }
 
 struct range ranges_first_outside(const struct ranges *set, struct range within)
 {
-    size_t index = first_reaching(set, within.start + 1);
-    if (index < set->count && set->items[index].start <= within.start) within.start = set->items[index++].end;
-    if (index < set->count && set->items[index].start < within.end) within.end = set->items[index].start;
+    const struct range *item = first_overlapping(set, within);
+    if (item && item->start <= within.start) {
+        within.start = item->end;
+        item = first_overlapping(set, within);
+    }
+    if (item) within.end = item->start;
     return within;
 }
 
 void ranges_free(struct ranges *set)
 {
-    free(set->items);
-    *set = (struct ranges){0};
+    tdestroy(set->tree, free);
+    set->tree = NULL;
 }

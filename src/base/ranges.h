@@ -9,10 +9,9 @@ struct range {
     size_t start, end;
 };
 
-/* Sorted, and no two of them touch. */
+/* No two of them touch. A tree, since scattered small writes make millions. */
 struct ranges {
-    struct range *items;
-    size_t count, capacity;
+    void *tree; /* tsearch's; NULL for an empty set */
 };
 
 static inline bool range_empty(struct range range)

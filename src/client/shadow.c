@@ -44,7 +44,7 @@ void memory_free_shadow(cl_mem storage)
 void memory_trim_shadow(cl_mem storage)
 {
     const struct contents *contents = &storage->contents;
-    if (!contents->shadow_was_mapped && !contents->uploads && !contents->on_host.count)
+    if (!contents->shadow_was_mapped && !contents->uploads && !contents->on_host.tree)
         memory_free_shadow(storage);
 }
 

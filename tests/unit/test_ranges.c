@@ -28,10 +28,9 @@ static void assert_same_range(struct range actual, struct range expected)
 static void assert_holds_the_runs_of(const struct ranges *set, const bool *model)
 {
     struct range rest = {0, SPACE};
-    for (size_t i = 0; i < set->count; rest.start = set->items[i++].end) {
-        assert_false(range_empty(set->items[i]));
-        assert_same_range(set->items[i], first_run(model, rest, true));
-    }
+    assert_int_equal(set->tree == NULL, range_empty(first_run(model, rest, true)));
+    for (struct range run; !range_empty(run = ranges_first_inside(set, rest)); rest.start = run.end)
+        assert_same_range(run, first_run(model, rest, true));
     assert_true(range_empty(first_run(model, rest, true)));
 }
 
