@@ -29,17 +29,15 @@ static void run_callback(struct job *job)
 
 static void post_due_callbacks(cl_event event)
 {
-    for (cl_int status = CL_SUBMITTED; event->callbacks && status >= CL_COMPLETE && status >= event->status;
-         status--) {
+    for (cl_int status = CL_SUBMITTED; status >= CL_COMPLETE && status >= event->status; status--) {
         struct event_callback *callback, *following;
-        DL_FOREACH_SAFE (event->callbacks, callback, following) {
-            if (callback->status != status) continue;
-            DL_DELETE(event->callbacks, callback);
+        DL_FOREACH_SAFE (event->callbacks[status], callback, following) {
             waiting_callbacks--;
             if (event->status < 0) callback->status = event->status;
             object_hold(event);
             client_call_back(&callback->job);
         }
+        event->callbacks[status] = NULL;
     }
 }
 
@@ -55,9 +53,11 @@ static void destroy_event(struct object *object)
 {
     cl_event event = (cl_event)object;
     struct event_callback *callback, *following;
-    DL_FOREACH_SAFE (event->callbacks, callback, following) {
-        waiting_callbacks--;
-        free(callback);
+    for (size_t i = 0; i < COUNT(event->callbacks); i++) {
+        DL_FOREACH_SAFE (event->callbacks[i], callback, following) {
+            waiting_callbacks--;
+            free(callback);
+        }
     }
     object_drop(event->queue);
 }
@@ -107,10 +107,10 @@ cl_int clSetEventCallback(cl_event event, cl_int status,
     struct event_callback *callback = malloc(sizeof *callback);
     if (!callback) return CL_OUT_OF_HOST_MEMORY;
     *callback = (struct event_callback){{.run = run_callback}, event, status, function, data, NULL, NULL};
-    DL_APPEND(event->callbacks, callback);
+    DL_APPEND(event->callbacks[status], callback);
     waiting_callbacks++;
     post_due_callbacks(event);
-    if (event->callbacks) loop_hand_over(&client_loop);
+    if (event->callbacks[status]) loop_hand_over(&client_loop);
     return CL_SUCCESS;
 }
 

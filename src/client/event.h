@@ -10,8 +10,8 @@ struct _cl_event {
     bool cancelled; /* it has failed only because the program failed a user event */
     bool has_stamps;
     cl_ulong stamps[STAMP_COUNT];
-    struct event_callback *callbacks;
-    struct edge *waiters; /* the commands that it holds back on the client */
+    struct event_callback *callbacks[CL_SUBMITTED + 1]; /* by the status that they wait for */
+    struct edge *waiters;                               /* the commands that it holds back on the client */
 };
 
 cl_event event_new(cl_context context, cl_command_queue queue, cl_command_type type);
