@@ -8,8 +8,10 @@
 /* Ends that nobody awaits are still reported after this many commands, so that the client can free them. */
 enum { LONGEST_SILENCE = 64 };
 
+/* For an out-of-order queue. Commands that still wait for others get half, so that the rest can pass them. */
+enum { MOST_RUNNING = 512, MOST_AHEAD = MOST_RUNNING / 2 };
+
 static struct command *commands; /* by id; one that is not here has ended well */
-static struct command *ready;    /* held in out-of-order queues, and free to start */
 static struct queue *busy_queues;
 
 static struct command *find(uint64_t id)
@@ -38,15 +40,28 @@ static bool is_streamed(const struct command *command)
     return command->asked.flags & COMMAND_STREAMED;
 }
 
+/* Halves of transfers between workers do not, or each worker might be full of those that wait for the other.
+ */
+static bool takes_room(const struct command *command)
+{
+    return !command->asked.peer;
+}
+
 static bool waits_allow_start(const struct command *command)
 {
     return (is_streamed(command) || command->doomed ? command->unended : command->outside_driver) == 0;
 }
 
+/* One that is refused here is offered again when those that it waits for end. */
+static bool may_start_out_of_order(const struct command *command)
+{
+    return !command->unended || (waits_allow_start(command) && command->queue->running_count < MOST_AHEAD);
+}
+
 static void offer(struct command *command)
 {
-    if (command->held && !command->queue->in_order && !command->prev_ready && waits_allow_start(command))
-        DL_APPEND2(ready, command, prev_ready, next_ready);
+    if (command->held && !command->queue->in_order && !command->prev_ready && may_start_out_of_order(command))
+        DL_APPEND2(command->queue->ready, command, prev_ready, next_ready);
 }
 
 /* Takes note of how far the earlier command has come. */
@@ -110,6 +125,7 @@ static bool harvest(struct queue *queue)
         if (!over && queue->in_order) break;
         if (!over) continue;
         DL_DELETE(queue->running, command);
+        queue->running_count -= takes_room(command);
         DL_APPEND(ended, command);
         printed |= command_is_launch(command);
     }
@@ -139,6 +155,7 @@ static void start(struct command *command)
         request_reply(&(struct request){.ticket = command->start_ticket}, verdict(command));
     DL_DELETE(queue->held, command);
     DL_APPEND(queue->running, command);
+    queue->running_count += takes_room(command);
     queue->unflushed = true;
     DL_FOREACH (command->waiters, wait) {
         review(wait);
@@ -159,14 +176,16 @@ static bool start_in_order(struct queue *queue)
     return started;
 }
 
-static bool start_ready(void)
+static bool start_ready(struct queue *queue)
 {
-    bool started = ready != NULL;
-    while (ready) {
-        struct command *command = ready;
-        DL_DELETE2(ready, command, prev_ready, next_ready);
+    bool started = false;
+    while (queue->ready && queue->running_count < MOST_RUNNING) {
+        struct command *command = queue->ready;
+        DL_DELETE2(queue->ready, command, prev_ready, next_ready);
         command->prev_ready = NULL;
-        if (waits_allow_start(command)) start(command);
+        if (!may_start_out_of_order(command)) continue;
+        start(command);
+        started = true;
     }
     return started;
 }
@@ -199,7 +218,7 @@ cl_int serve_command(const struct wire_command *asked, struct request *request)
     DL_APPEND(queue->held, command);
     offer(command);
     start_in_order(queue);
-    start_ready();
+    start_ready(queue);
     return CL_SUCCESS;
 }
 
@@ -247,8 +266,8 @@ bool schedule_advance(void)
         DL_FOREACH (busy_queues, queue) {
             again |= harvest(queue);
             again |= start_in_order(queue);
+            again |= start_ready(queue);
         }
-        again |= start_ready();
     }
     if (again) {
         SESSION_LOCKED;

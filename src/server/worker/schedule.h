@@ -1,7 +1,8 @@
 /* Takes commands from their arrival to the report of their end.
  *
  * Most go to the driver at once, with the driver's events for a wait list. A streamed transfer takes several
- * steps, so it starts only when it can run, and whatever follows it is held here until it has ended. */
+ * steps, so it starts only when it can run, and whatever follows it is held here until it has ended.
+ * An out-of-order queue gives the driver a few hundred at a time, since each has to be polled. */
 #pragma once
 
 #include "server/worker/objects.h"
@@ -11,6 +12,8 @@ struct queue {
     struct device *device;
     bool in_order;
     struct command *held, *running;
+    struct command *ready; /* out of order: free to start, once there is room */
+    size_t running_count;
     bool unflushed, listed;
     cl_ulong last_stamp;
     struct queue *prev, *next; /* among those that have commands */
