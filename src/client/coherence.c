@@ -8,22 +8,37 @@ static cl_mem storage_of(const struct use *use)
     return ((cl_mem)use->object)->storage;
 }
 
-static void wait_for_uses(struct command *command, struct use *newest_last, struct range range)
+static struct use *newest(struct use *list)
 {
-    cl_command_queue covered = NULL; /* in order, so its newest write stands for the others */
-    for (struct use *use = newest_last ? newest_last->prev : NULL; use;
-         use = use == newest_last ? NULL : use->prev) {
-        cl_command_queue queue = use->command->queue;
-        if (use->command == command || queue == covered || !range_overlaps(use->range, range)) continue;
+    return list ? list->prev : NULL;
+}
+
+static struct use *older(const struct use *list, struct use *use)
+{
+    return use == list ? NULL : use->prev;
+}
+
+static void wait_for_arrivals(struct command *command, const struct replica *replica, struct range range)
+{
+    if (!replica->arrivals || !footprint_may_overlap(&replica->arriving, range)) return;
+    size_t unseen = range.end - range.start;
+    for (struct use *use = newest(replica->arrivals); use && unseen; use = older(replica->arrivals, use)) {
+        struct range common = range_common(use->range, range);
+        if (range_empty(common)) continue;
         command_wait_for(command, use->command->event);
-        if (queue_in_order(queue) && !use->command->delivers) covered = queue;
+        if (!replica->arriving.overlapped) unseen -= common.end - common.start;
     }
 }
 
 void coherence_wait_for_writes(struct command *command, const struct replica *replica, struct range range)
 {
-    wait_for_uses(command, replica->arrivals, range);
-    wait_for_uses(command, replica->writes, range);
+    cl_command_queue covered = NULL; /* in order, so its newest write stands for the others */
+    wait_for_arrivals(command, replica, range);
+    for (struct use *use = newest(replica->writes); use; use = older(replica->writes, use)) {
+        if (!range_overlaps(use->range, range) || use->command->queue == covered) continue;
+        command_wait_for(command, use->command->event);
+        if (queue_in_order(use->command->queue)) covered = use->command->queue;
+    }
 }
 
 static void upload_ended(struct command *command, cl_int status)
@@ -98,6 +113,7 @@ static cl_int fetch(struct command *command, const struct use *use)
     struct range rest = use->range;
     for (struct range missing; !range_empty(missing = first_missing(storage_of(use), use->replica, rest));) {
         TRY(fetch_part(command, use, &missing));
+        window_count_delivery(command, missing.end - missing.start);
         rest.start = missing.end;
     }
     return CL_SUCCESS;
@@ -146,6 +162,7 @@ void coherence_deliver(struct command *command)
         use->command = command;
         use->had_others = true;
         DL_APPEND(use->replica->arrivals, use);
+        footprint_add(&use->replica->arriving, use->range);
         if (!ranges_add(&use->replica->valid, use->range)) command->error = CL_OUT_OF_HOST_MEMORY;
     }
     command_launch(command);
@@ -160,7 +177,7 @@ static cl_int plan(struct command *command)
         if (use->replica && use->mode & READS) TRY(fetch(command, use));
     }
     for (struct use *use = uses; use < uses + count; use++) {
-        if (use->replica) wait_for_uses(command, use->replica->arrivals, use->range);
+        if (use->replica) wait_for_arrivals(command, use->replica, use->range);
         if (use->replica && use->mode & WRITES) TRY(claim(command, use));
     }
     return CL_SUCCESS;
@@ -179,10 +196,12 @@ void coherence_settle(struct command *command, cl_int status)
     for (size_t i = 0; i < count; i++) {
         struct use *use = &uses[i];
         if (!use->command) continue;
-        if (command->delivers)
+        if (command->delivers) {
             DL_DELETE(use->replica->arrivals, use);
-        else
+            footprint_remove(&use->replica->arriving, use->range);
+        } else {
             DL_DELETE(use->replica->writes, use);
+        }
         if (status < 0 && use->had_others) ranges_remove(&use->replica->valid, use->range);
     }
 }

@@ -35,6 +35,7 @@ static void add_edge(struct command *command, cl_event event, bool order_only)
     }
     *edge = (struct edge){command, object_hold(event), order_only, command->edges};
     command->edges = edge;
+    command->edge_count++;
     if (!holds_back(edge)) return;
     command->blockers++;
     DL_APPEND2(event->waiters, edge, prev_waiter, next_waiter);
@@ -45,12 +46,17 @@ void command_wait_for(struct command *command, cl_event event)
     add_edge(command, event, false);
 }
 
-static void unblock(struct command *command)
+static void start_soon(struct command *command)
 {
-    if (--command->blockers) return;
+    if (!command) return;
     command->next_unblocked = NULL;
     *unblocked_end = command;
     unblocked_end = &command->next_unblocked;
+}
+
+static void unblock(struct command *command)
+{
+    if (--command->blockers == 0) start_soon(command);
 }
 
 void commands_unblock(cl_event event)
@@ -89,6 +95,7 @@ static void end(struct command *command, cl_int status)
     DL_DELETE(queue->outstanding, command);
     if (queue->gate == command) queue->gate = NULL;
     event_set_status(command->event, status);
+    if (command->weight) start_soon(window_leave(command));
     for (size_t i = 0; i < count; i++) object_drop(uses[i].object);
     struct edge *edge, *following;
     LL_FOREACH_SAFE (command->edges, edge, following) {
@@ -202,17 +209,24 @@ static cl_int send_to_worker(struct command *command)
     return CL_SUCCESS;
 }
 
+/* It comes to `start` again, once what this adds no longer holds it back. */
+static void prepare(struct command *command)
+{
+    void (*hook)(struct command *) = command->prepare;
+    command->prepare = NULL;
+    command->blockers = 1;
+    hook(command);
+    unblock(command);
+    if (command->weight) start_soon(window_next(command));
+}
+
 static void start(struct command *command)
 {
     if (command->operation.failed || command->uses.failed) command->error = CL_OUT_OF_HOST_MEMORY;
     if (!command->error) command->error = check_dependencies(command);
     if (!command->error && node_lost(command->queue->unit->node)) command->error = NODE_LOST;
     if (!command->error && command->prepare) {
-        void (*prepare)(struct command *) = command->prepare;
-        command->prepare = NULL;
-        command->blockers = 1; /* so it comes here again */
-        prepare(command);
-        unblock(command);
+        if (!command->paced || window_enter(command)) prepare(command);
         return;
     }
     cl_int status = command->error ? command->error : send_to_worker(command);
@@ -276,6 +290,7 @@ cl_int command_open(struct command **opened, cl_command_queue queue, cl_command_
     struct command *command = *opened = command_new(queue, type);
     if (!command) return CL_OUT_OF_HOST_MEMORY;
     command->prepare = coherence_plan;
+    command->paced = true;
     for (cl_uint i = 0; i < events.wait_count; i++) command_wait_for(command, events.waits[i]);
     if (queue->gate) add_edge(command, queue->gate->event, queue_in_order(queue));
     if (queue_in_order(queue) || type == CL_COMMAND_BARRIER) queue->gate = command;

@@ -1,8 +1,8 @@
 /* A command, from its enqueue call to its end.
  *
- * It stays on the client while it waits for a user event, for a command on another unit, or for one that is
- * still here. So a worker gets only what can run without the program's help, and commands leave in an order
- * in which they could run: the order in which coherence is planned. */
+ * It stays on the client while it waits for a user event, for a command on another unit, for one that is
+ * still here, or for room in its queue's window. So a worker gets only what can run without the program's
+ * help, and commands leave in an order in which they could run: the order in which coherence is planned. */
 #pragma once
 
 #include "base/region.h"
@@ -35,9 +35,11 @@ struct command {
     struct bytes operation; /* the records that follow `command` */
     struct bytes uses;
     struct edge *edges;
+    size_t edge_count, weight; /* the second is 0 outside its queue's window */
     unsigned blockers;
     uint32_t flags;
     cl_int error;   /* found before it could leave */
+    bool paced;     /* it is the program's, and needs room in the window */
     bool delivers;  /* it only brings bytes that exist elsewhere to its unit */
     bool covers;    /* it waits for everything before it in its queue */
     bool quiet;     /* its failure reaches the program in another way than by its queue */
@@ -58,7 +60,7 @@ struct command {
     /* For the trace. */
     int64_t sent_at;
     const char *kernel_name;
-    struct command *prev, *next, *prev_filling, *next_filling, *next_unblocked;
+    struct command *prev, *next, *prev_filling, *next_filling, *prev_waiting, *next_waiting, *next_unblocked;
     UT_hash_handle hh;
 };
 

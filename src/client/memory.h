@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/command.h"
+#include "client/footprint.h"
 
 enum { MEMORY_SVM = 1 }; /* beside the CL_MEM_OBJECT_ types; such an object has no handle */
 
@@ -16,6 +17,7 @@ struct replica {
     struct ranges valid;  /* once the commands that have been planned have run */
     struct use *arrivals; /* those of them that deliver bytes from elsewhere */
     struct use *writes;   /* the others that write */
+    struct footprint arriving;
     struct replica *next;
 };
 

@@ -13,6 +13,7 @@ struct node {
     struct bytes catalogue; /* its answer to `hello` */
     bool plain_data;
     struct call *calls; /* that have no reply yet */
+    size_t weight;      /* of its queues' windows */
     struct driver *drivers;
     cl_compute_node_WWU handle; /* while it has devices and something uses it */
     struct route *routes;       /* that lead to it */

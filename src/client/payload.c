@@ -1,14 +1,14 @@
 #include "client/payload.h"
 
 #include "base/settings.h"
+#include "client/footprint.h"
 
 /* Beyond this many, streaming a write is cheaper than comparing it with each of them. */
 enum { MOST_COMPARED = 64 };
 
 /* The commands that have left and are yet to fill the program's memory. */
 static struct command *filling;
-static struct ranges filled; /* their addresses, and those of others since there last was none */
-static bool filled_is_whole = true;
+static struct footprint filled; /* their addresses */
 static size_t streaming;
 
 bool payloads_streaming(void)
@@ -28,7 +28,7 @@ static bool may_change(const struct region *region)
     struct range span = region_span(region);
     const struct command *read;
     unsigned compared = 0;
-    if (filled_is_whole && range_empty(ranges_first_inside(&filled, span))) return false;
+    if (!footprint_may_overlap(&filled, span)) return false;
     DL_FOREACH2 (filling, read, next_filling)
         if (++compared > MOST_COMPARED || range_overlaps(span, region_span(&read->host))) return true;
     return false;
@@ -54,7 +54,7 @@ struct blob payload_begin(struct command *command, struct bytes *scratch)
     }
     if (fills_host(command)) {
         DL_APPEND2(filling, command, prev_filling, next_filling);
-        filled_is_whole &= ranges_add(&filled, region_span(&command->host));
+        footprint_add(&filled, region_span(&command->host));
     }
     return data;
 }
@@ -92,8 +92,7 @@ bool payload_take(struct command *command, struct blob data)
 void payload_end(struct command *command)
 {
     if (command->direction != NO_TRANSFER && command->flags & COMMAND_STREAMED) streaming--;
-    if (fills_host(command)) DL_DELETE2(filling, command, prev_filling, next_filling);
-    if (filling) return;
-    filled.count = 0;
-    filled_is_whole = true;
+    if (!fills_host(command)) return;
+    DL_DELETE2(filling, command, prev_filling, next_filling);
+    footprint_remove(&filled, region_span(&command->host));
 }

@@ -38,6 +38,7 @@ static cl_command_queue new_queue(struct unit *unit, cl_device_id device, cl_com
     queue->unit = unit;
     queue->remote_id = id_on(queue, unit);
     queue->flags = flags;
+    queue->window = window_new(unit->driver);
     return queue;
 }
 

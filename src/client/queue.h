@@ -2,6 +2,7 @@
 
 #include "client/context.h"
 #include "client/trace.h"
+#include "client/window.h"
 
 struct _cl_command_queue {
     struct object object;
@@ -14,6 +15,7 @@ struct _cl_command_queue {
     struct command *outstanding; /* in the order of their enqueuing */
     struct command *gate;        /* in order: the newest command; out of order: the newest barrier */
     cl_int error;                /* of a failed command, until a call has reported it */
+    struct window window;
     cl_command_queue next_default;
     struct {
         int track;

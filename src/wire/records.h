@@ -167,7 +167,12 @@ enum {
     SVM_PAGE = 64 << 10, /* a multiple of every machine's page size */
     /* Among a platform's facts, under a name that OpenCL does not use: the server's version of Yonder. */
     FACT_SERVER_VERSION = 0x594e4452,
+    /* Likewise, as a u64: the bytes that a client's queued commands and builds may take up in its worker. */
+    FACT_MOST_QUEUED,
+    COMMAND_OVERHEAD = 1 << 10, /* what each of them counts for beyond its message and its inline data */
 };
+
+#define DEFAULT_MOST_QUEUED (2UL << 30)
 
 /* With a queue's flags: no order is needed, whether or not the driver can run commands out of order. */
 #define QUEUE_UNORDERED (1UL << 63)
