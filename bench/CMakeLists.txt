@@ -2,6 +2,9 @@
 add_executable(opencl-footprint opencl_footprint.c)
 target_link_libraries(opencl-footprint PRIVATE bench_rig)
 
+add_executable(opencl-scale opencl_scale.c)
+target_link_libraries(opencl-scale PRIVATE bench_rig)
+
 add_executable(opencl-cluster opencl_cluster.c)
 target_include_directories(opencl-cluster PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(opencl-cluster PRIVATE bench_rig)
