@@ -33,10 +33,11 @@ foreach(list ${lists})
   add_subdirectory(${folder})
 endforeach()
 
+# Ranks spin, so these tests get the machine to themselves.
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${files})
   string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
   add_test(NAME mpi.${name} COMMAND ${YONDER_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(mpi.${name} PROPERTIES
-    ENVIRONMENT YONDER_TEST_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900 PROCESSORS 2)
+    ENVIRONMENT YONDER_TEST_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900 RUN_SERIAL ON)
 endforeach()
