@@ -48,7 +48,7 @@ static cl_int from_il(struct build *build)
 {
     const struct device *device = build->targets[0];
     __typeof__(&clCreateProgramWithIL) create = device_at_least(device, 2, 1)
-                                                    ? clCreateProgramWithIL
+                                                    ? (void *)clCreateProgramWithIL
                                                     : device_function(device, "clCreateProgramWithILKHR");
     void *il = create ? blob_copy(build->asked.content) : NULL;
     cl_int status = create ? CL_OUT_OF_HOST_MEMORY : CL_INVALID_OPERATION;

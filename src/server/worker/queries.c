@@ -96,7 +96,7 @@ cl_int serve_ask_sub_group(const struct wire_ask_sub_group *asked, struct reques
     const struct kernel *kernel = kernel_find(asked->program, asked->kernel, &status);
     if (!device || !kernel) return status;
     __typeof__(&clGetKernelSubGroupInfo) get = device_at_least(device, 2, 1)
-                                                   ? clGetKernelSubGroupInfo
+                                                   ? (void *)clGetKernelSubGroupInfo
                                                    : device_function(device, "clGetKernelSubGroupInfoKHR");
     if (!get) return CL_INVALID_OPERATION;
     size_t input[8] = {0}, answer[8] = {0}, size = 0;

@@ -52,7 +52,7 @@ static cl_command_queue create_queue(cl_context context, const struct device *de
     for (size_t i = 0; i < MIN(u64s_count(asked->properties), MOST_PROPERTIES - 4); i++)
         properties[2 + i] = u64s_at(asked->properties, i);
     __typeof__(&clCreateCommandQueueWithProperties) create =
-        device_at_least(device, 2, 0) ? clCreateCommandQueueWithProperties
+        device_at_least(device, 2, 0) ? (void *)clCreateCommandQueueWithProperties
                                       : device_function(device, "clCreateCommandQueueWithPropertiesKHR");
     *status = CL_INVALID_QUEUE_PROPERTIES;
     return create ? create(context, handle, properties, status) : NULL;
