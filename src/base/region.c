@@ -11,19 +11,24 @@ struct region region_strided(const void *base, const size_t extent[3], size_t ro
     return (struct region){(uint8_t *)base, size, extent[0], extent[1], row_pitch, slice_pitch};
 }
 
-uint8_t *region_at(const struct region *region, size_t offset, size_t *run)
+static size_t distance_from_base(const struct region *region, size_t offset)
 {
     size_t row = offset / region->row_bytes, column = offset % region->row_bytes;
-    *run = region->row_bytes - column;
-    return region->base + row / region->slice_rows * region->slice_pitch +
-           row % region->slice_rows * region->row_pitch + column;
+    return row / region->slice_rows * region->slice_pitch + row % region->slice_rows * region->row_pitch +
+           column;
+}
+
+uint8_t *region_at(const struct region *region, size_t offset, size_t *run)
+{
+    *run = region->row_bytes - offset % region->row_bytes;
+    return region->base + distance_from_base(region, offset);
 }
 
 struct range region_span(const struct region *region)
 {
-    size_t run;
+    uintptr_t base = (uintptr_t)region->base; /* a place in a buffer has an offset here, which may be 0 */
     if (region->size == 0) return (struct range){0, 0};
-    return (struct range){(uintptr_t)region->base, (uintptr_t)region_at(region, region->size - 1, &run) + 1};
+    return (struct range){base, base + distance_from_base(region, region->size - 1) + 1};
 }
 
 void region_pack(const struct region *region, struct range part, uint8_t *to)
