@@ -11,6 +11,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(YONDER_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 option(YONDER_TESTS "Build the tests, which need cmocka" OFF)
+option(YONDER_FUZZ "Build the fuzz programs, which need clang; see the preset" OFF)
 
 # A short message passes through many small functions in several files.
 include(CheckIPOSupported)
@@ -38,4 +39,7 @@ endforeach()
 if(YONDER_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(YONDER_TESTS OR YONDER_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

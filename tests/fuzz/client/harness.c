@@ -1,0 +1,77 @@
+/* The client under a program, with nodes that the script plays: their devices, replies and reports. The
+ * script's first record chooses the program and its settings. */
+#include "client/fake_server.h"
+#include "client/private_servers.h"
+#include "client/programs.h"
+#include "client/trace.h"
+#include "common/life.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { TWO_NODES = 1 << 8, MIRRORED = 1 << 9, TRACED = 1 << 10 };
+
+static struct blob current;
+static uint32_t choice;
+
+/* Only the client's dialling threads are ever joined. */
+int __wrap_pthread_join(pthread_t thread, void **result)
+{
+    stage_run_threads();
+    return 0;
+}
+
+int __wrap_pthread_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void))
+{
+    return 0;
+}
+
+static void run_program(void)
+{
+    setenv("YONDER_NODES", choice & TWO_NODES ? "one,two" : "one", 1);
+    setenv("YONDER_MIRROR", choice & MIRRORED ? "1" : "0", 1);
+    setenv("YONDER_RUN_TRACE", choice & TRACED ? "/dev/null" : "", 1);
+    trace_start();
+    stage_open(current, &server_hooks);
+    program_run(choice % TWO_NODES);
+    stage_run_threads();
+}
+
+void harness_set_up(void)
+{
+    private_servers_add("one:25025", PRIVATE_SOCKET, "one");
+    private_servers_add("two:25025", PRIVATE_SOCKET, "two");
+}
+
+void harness_run(struct blob script)
+{
+    struct cursor in = cursor_over(script);
+    struct record first;
+    if (!record_next(&in, &first)) return;
+    current = cursor_rest(&in);
+    in = cursor_over(first.body);
+    choice = cursor_u32(&in);
+    life_run(run_program);
+}
+
+static void record_seed(void)
+{
+    struct bytes script = {0};
+    char name[32];
+    cue_put(&script, CUE_OWN, choice);
+    server_improvise(&script);
+    run_program();
+    snprintf(name, sizeof name, "program-%x", choice);
+    seed_keep(name, &script);
+}
+
+void harness_make_seeds(void)
+{
+    static const uint32_t settings[] = {0, TWO_NODES, MIRRORED | TRACED};
+    for (unsigned program = 0; program < program_count; program++) {
+        for (size_t i = 0; i < COUNT(settings); i++) {
+            choice = program | settings[i];
+            life_run(record_seed);
+        }
+    }
+}

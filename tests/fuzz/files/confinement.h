@@ -1,0 +1,8 @@
+#pragma once
+
+#include "client/private_servers.h"
+#include "common/harness.h"
+
+/* What any program seems to print, and the value that PRIVATE_SERVERS seems to have. */
+extern struct blob output_of_programs;
+extern const char *private_servers_text;

@@ -1,0 +1,83 @@
+#include "cli/private.h"
+#include "client/timing.h"
+#include "files/readers.h"
+#include "wire/wire.h"
+
+#include <elf.h>
+
+#define RESULTS(samples)                                                                               \
+    "{\"format\":1,\"id\":\"a\",\"series\":[{\"name\":\"n\",\"unit\":\"us\",\"more_is_better\":false," \
+    "\"where\""                                                                                        \
+    ":\"w\",\"variant\":\"v\",\"bytes\":4096,\"samples\":[" samples "]}]}"
+
+static const struct {
+    const char *name;
+    enum reader reader;
+    const char *text, *before;
+} texts[] = {
+    {"nodes", READ_NODES,
+     "\xef\xbb\xbf"
+     "one:1, [fe80::1%eth0]:2 # two\r\nssh://me@Host:22/,local,slurm,::1\n"},
+    {"key", READ_KEY, " 00112233445566778899aabbccddeeff00112233445566778899AABBCCDDEEFF\r\n"},
+    {"private-servers", READ_PRIVATE_SERVERS, "slurm\tfno job\nlocal\tsname\n"},
+    {"greeting", READ_GREETING, "a banner\nyonder-missing\n" PRIVATE_READY "0 node:1\n"},
+    {"cci-config", READ_CCI_CONFIG,
+     "; devices\n[one]\ntransport = tcp\nip = 127.0.0.1\nmtu = 0x400 # why\ndefault = yes\n"
+     "[two]\ntransport = sm\npath = /a/\nmss = 64\n[three]\ntransport=verbs\ninterface = lo\n"},
+    {"includes", READ_SOURCE,
+     "#include <other.h> /* one */\n#if __has_include(\"itself.h\") // two\n#include_next \\\n\"../input\"\n",
+     "-I 'folder' -include other.h"},
+    {"macros", READ_SOURCE, "#define S(x) #x\n#define T(x) S(x)\n#include T(DIR/OTHER)\n#include T(GONE)\n",
+     "-D DIR=folder -DROOT=\"/a\\ b\" -Ifolder"},
+    {"script", READ_PROGRAM, "#!/usr/bin/env -S -i -u A B=1 env -- python3 -E -X dev script\n"},
+    {"python", READ_PROGRAM, "#! python3 -Is -W all\n"},
+    {"results", READ_RESULTS, RESULTS("1,2.5,3"), RESULTS("1000,1e3,1100")},
+};
+
+static void keep(const char *name, enum reader reader, struct blob body, struct blob before)
+{
+    struct bytes script = {0};
+    if (before.size) record_put(&script, 0, before);
+    record_put(&script, reader, body);
+    seed_keep(name, &script);
+}
+
+static void keep_elf(void)
+{
+    static const struct elf {
+        Elf64_Ehdr header;
+        Elf64_Phdr segments[3];
+        char loader[24];
+    } elf = {{.e_ident = ELFMAG "\2", .e_phoff = offsetof(struct elf, segments), .e_phnum = 3},
+             {{PT_INTERP, .p_offset = offsetof(struct elf, loader), .p_filesz = sizeof elf.loader},
+              {PT_DYNAMIC, .p_filesz = 8},
+              {PT_LOAD, .p_filesz = 8}},
+             "/lib/ld-linux.so.2"};
+    keep("elf", READ_PROGRAM, BLOB_OF(elf),
+         text_blob("\tlibmpi.so.40.1 => /lib/libmpi.so.40 (0x1)\n\t/lib/libcasper.so (0x2)\n"
+                   "\tlibmpich.so => not found\n"));
+}
+
+static void keep_load(void)
+{
+    struct bytes answers[2] = {0};
+    for (uint64_t i = 0; i < COUNT(answers); i++) {
+        WIRE_PUT(&answers[i], load, i << 30, i, i, i);
+        WIRE_PUT(&answers[i], device_load, "device", 1 << 30);
+        WIRE_PUT(&answers[i], client_load, "client", 1, 1, i, i, i, BLOB_OF(i));
+    }
+    keep("load", READ_LOAD, bytes_blob(&answers[1]), bytes_blob(&answers[0]));
+    bytes_free(&answers[0]);
+    bytes_free(&answers[1]);
+}
+
+void harness_make_seeds(void)
+{
+    static const struct call_cost costs[] = {{"clFinish", 1, 2}, {"clFinish", 1, 2}, {"clFlush"}, {"", 1}};
+    for (size_t i = 0; i < COUNT(texts); i++)
+        keep(texts[i].name, texts[i].reader, text_blob(texts[i].text),
+             text_blob(texts[i].before ? texts[i].before : ""));
+    keep_elf();
+    keep_load();
+    keep("stats", READ_STATS, BLOB_OF(costs), (struct blob){0});
+}

@@ -1,0 +1,85 @@
+/* A worker's session with a client that the script plays: every request, signals from other workers, sealed
+ * binaries and included files. */
+#include "common/life.h"
+#include "server/worker/devices.h"
+#include "server/worker/load.h"
+#include "server/worker/peers.h"
+#include "server/worker/requests.h"
+#include "server/worker/session.h"
+#include "server/worker/usage.h"
+#include "worker/cues.h"
+#include "worker/fake_driver.h"
+
+#include <openssl/sha.h>
+#include <unistd.h>
+
+static struct blob current;
+static bool has_stored_files;
+
+/* No mutation would ever match a real digest. */
+unsigned char *__wrap_SHA256(const unsigned char *data, size_t size, unsigned char *digest)
+{
+    touch(data, size);
+    return memset(digest, 0, SHA256_DIGEST_LENGTH);
+}
+
+bool __wrap_binary_survives_trial(struct blob native, uint64_t device)
+{
+    (void)device;
+    touch(native.data, native.size);
+    return !driver_fails();
+}
+
+bool __real_make_parent_folders(const char *path);
+
+/* It comes before each file or link that is made, so this stops a client's path that would lead outside. */
+bool __wrap_make_parent_folders(const char *path)
+{
+    size_t length = strlen(scratch_folder);
+    REQUIRE(strncmp(path, scratch_folder, length) == 0 && path[length] == '/');
+    REQUIRE(!strstr(path + length, "/../") && strcmp(strrchr(path, '/'), "/..") != 0);
+    has_stored_files = true;
+    return __real_make_parent_folders(path);
+}
+
+static void admit_peer(uint32_t peer)
+{
+    pthread_mutex_unlock(&session_loop.lock);
+    peers_admit(&(struct caller){.fd = -1, .preamble = {.role = ROLE_MESSAGES, .peer = peer}}, false);
+    pthread_mutex_lock(&session_loop.lock);
+}
+
+static void take_cue(uint32_t cue, uint32_t number)
+{
+    if (cue == CUE_DRIVER_FAILS) driver_fail_after(number);
+    if (cue == CUE_PEER_CALLS) admit_peer(number);
+    if (cue == CUE_LIMIT_MEMORY) usage_limit(number);
+    if (cue == CUE_TURN_AWAY) requests_turn_away("the script", number);
+}
+
+static void serve(void)
+{
+    static const struct stage_hooks hooks = {take_cue, driver_work};
+    struct problem problem;
+    stage_open(current, &hooks);
+    devices_load("", false, &problem);
+    REQUIRE(session_start(&(struct connection){0}, "the script"));
+    stage_run_threads();
+}
+
+void harness_set_up(void)
+{
+    struct board board;
+    struct problem problem;
+    REQUIRE(board_open(&board, &problem) && load_take_seat(board.fd, 0));
+}
+
+void harness_run(struct blob script)
+{
+    current = script;
+    life_run(serve);
+    if (!has_stored_files) return;
+    REQUIRE(chdir(scratch_folder) == 0);
+    remove_tree("yonder");
+    has_stored_files = false;
+}
