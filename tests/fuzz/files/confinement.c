@@ -13,12 +13,13 @@ int __real_access(const char *path, int mode);
 int __real_pipe2(int ends[2], int flags);
 
 struct blob output_of_programs;
+int lookups_left;
 
 char *__wrap_realpath(const char *path, char *real)
 {
     size_t length = strlen(scratch_folder);
-    bool inside = __real_realpath(path, real) && strncmp(real, scratch_folder, length) == 0 &&
-                  (real[length] == '/' || real[length] == '\0');
+    bool inside = lookups_left-- > 0 && __real_realpath(path, real) &&
+                  strncmp(real, scratch_folder, length) == 0 && (real[length] == '/' || real[length] == '\0');
     errno = ENOENT;
     return inside ? real : NULL;
 }

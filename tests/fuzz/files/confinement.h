@@ -6,3 +6,6 @@
 /* What any program seems to print, and the value that PRIVATE_SERVERS seems to have. */
 extern struct blob output_of_programs;
 extern const char *private_servers_text;
+
+/* Then no file seems to exist: macros that name themselves cause 65,536 look-ups for each #include. */
+extern int lookups_left;

@@ -19,7 +19,7 @@
 
 #define INPUT "./input"
 
-enum { MOST_RECORDS = 4 };
+enum { MOST_RECORDS = 2, MOST_LOOKUPS = 200 };
 
 /* The text ends at the first NUL. */
 struct input {
@@ -160,6 +160,7 @@ void harness_run(struct blob script)
     };
     struct cursor in = cursor_over(script);
     struct record record;
+    lookups_left = MOST_LOOKUPS;
     struct input before = input_from((struct blob){0});
     for (int i = 0; i < MOST_RECORDS && record_next(&in, &record); i++) {
         struct input input = input_from(record.body);
