@@ -144,13 +144,20 @@ static void change_record(struct record *record)
     record->body = (struct blob){body, changes[below(COUNT(changes))](body, size)};
 }
 
+/* Favours the end, for which the rest has set the scene, and records that are more than a number. */
+static struct record *pick_record(struct script *script)
+{
+    size_t range = below(2) ? script->count : MIN(script->count, 4);
+    struct record *last = &script->records[script->count - 1], *record = last - below(range);
+    return record->body.size > sizeof(uint32_t) ? record : last - below(range);
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     static struct script script;
     random_state = seed;
     split(data, size, &script);
-    struct record *record = &script.records[below(script.count)];
-    if (record->body.size <= sizeof(uint32_t)) record = &script.records[below(script.count)]; /* a mere cue */
+    struct record *record = pick_record(&script);
     switch (below(16)) {
     case 0:
     case 1: remove_run(&script); break;

@@ -33,9 +33,16 @@ static uint64_t device, command;
         text, sizeof(text) - 1 \
     }
 
+/* Every message ends a seed of its own, since the mutator favours a script's end. */
 static void send(void)
 {
+    static unsigned count;
+    struct bytes so_far = {0};
+    char name[32];
     cue_put(&script, CUE_SEND, 0);
+    bytes_put(&so_far, script.data, script.size);
+    snprintf(name, sizeof name, "session-%u", count++);
+    seed_keep(name, &so_far);
 }
 
 static void next_command(uint32_t flags, struct blob data)
@@ -227,12 +234,10 @@ void harness_make_seeds(void)
                                              compiling,          binaries,   peers};
     for (size_t i = 0; i < COUNT(sessions); i++) {
         for (device = 1; device <= DEVICE_COUNT; device++) {
-            char name[32];
             command = FIRST_COMMAND;
             ASK(make_context, CONTEXT_ID, U64S(device, device));
             sessions[i]();
-            snprintf(name, sizeof name, "session-%zu-%lu", i, device);
-            seed_keep(name, &script);
+            bytes_free(&script);
         }
     }
 }
