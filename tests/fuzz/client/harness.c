@@ -1,5 +1,6 @@
 /* The client under a program, with nodes that the script plays: their devices, replies and reports. The
  * script's first record chooses the program and its settings. */
+#include "client/client.h"
 #include "client/fake_server.h"
 #include "client/private_servers.h"
 #include "client/programs.h"
@@ -33,8 +34,10 @@ static void run_program(void)
     setenv("YONDER_RUN_TRACE", choice & TRACED ? "/dev/null" : "", 1);
     trace_start();
     stage_open(current, &server_hooks);
-    program_run(choice % TWO_NODES);
-    stage_run_threads();
+    bool has_context = false;
+    program_run(choice % TWO_NODES, &has_context);
+    stage_play_out(&client_loop);
+    REQUIRE(!has_context); /* which every command and object holds */
 }
 
 void harness_set_up(void)

@@ -178,7 +178,12 @@ static void (*const programs[])(struct rig *) = {describe, move_data, use_images
 
 const unsigned program_count = COUNT(programs);
 
-void program_run(unsigned number)
+static void CL_CALLBACK note_destruction(cl_context context, void *has_context)
+{
+    *(bool *)has_context = false;
+}
+
+void program_run(unsigned number, bool *has_context)
 {
     struct rig rig = {0};
     clGetPlatformIDs(1, &rig.platform, NULL);
@@ -188,5 +193,6 @@ void program_run(unsigned number)
         clFinish(rig.queues[i]);
         clReleaseCommandQueue(rig.queues[i]);
     }
+    *has_context = clSetContextDestructorCallback(rig.context, note_destruction, has_context) == CL_SUCCESS;
     clReleaseContext(rig.context);
 }

@@ -296,6 +296,12 @@ static bool step(struct loop *loop)
     return reap() || (!held && work_in_background(loop)) || play_on() || held || close_links();
 }
 
+void stage_play_out(struct loop *loop)
+{
+    HOLDING(&loop->lock);
+    while (step(loop)) continue;
+}
+
 /* ---- The loop ---- */
 
 void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin, int64_t deadline)

@@ -32,5 +32,7 @@ enum { MOST_LINKS = 4 };
 void stage_open(struct blob script, const struct stage_hooks *hooks);
 /* Returns whether there were any. */
 bool stage_run_threads(void);
+/* Takes steps until there are none left. */
+void stage_play_out(struct loop *loop);
 
 void cue_put(struct bytes *script, uint32_t cue, uint32_t number);
