@@ -98,7 +98,7 @@ static bool parse_fabric_timeout(const char *text)
 
 static bool parse_disable(const char *text)
 {
-    static const char *const words[] = {"batch", "spin", "inline", "map", "direct", "sockets"};
+    static const char *const words[] = {"batch", "spin", "inline", "map", "direct", "sockets", "resume"};
     while (*(text += strspn(text, ", "))) {
         size_t length = strcspn(text, ", ");
         int found = find_word(text, length, words, COUNT(words));

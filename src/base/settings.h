@@ -13,6 +13,7 @@ enum shortcut {
     SHORTCUT_MAP = 1 << 3,     /* transfers straight into a driver's mapped memory */
     SHORTCUT_DIRECT = 1 << 4,  /* transfers from node to node */
     SHORTCUT_SOCKETS = 1 << 5, /* waking for MPI by its own sockets, in place of doorbells */
+    SHORTCUT_RESUME = 1 << 6,  /* resuming a broken connection */
 };
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };

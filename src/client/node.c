@@ -180,8 +180,9 @@ static void lose(struct link *link, const char *why)
 {
     struct node *node = link->owner;
     node->link = NULL;
-    problem_set(&node->problem, "the connection was lost: %s; see the server's log", why);
+    problem_set(&node->problem, "the connection was lost: %s", why);
     if (!client_ending() && node->handle) log_error("node %s: %s", node->name.text, node->problem.text);
+    routes_drop(node);
     contexts_tell_loss(node);
     compute_node_tell_loss(node);
     while (node->calls) {
@@ -192,9 +193,18 @@ static void lose(struct link *link, const char *why)
     commands_fail_on(node);
 }
 
+static void log_interruption(struct link *link, const char *why)
+{
+    const struct node *node = link->owner;
+    if (why)
+        log_info("node %s: cut off, and dialling again: %s", node->name.text, why);
+    else
+        log_info("node %s: resumed", node->name.text);
+}
+
 bool node_attach(struct node *node, const struct connection *connection)
 {
-    static const struct link_handlers handlers = {take_report, lose};
+    static const struct link_handlers handlers = {take_report, lose, log_interruption};
     node->plain_data = connection->terms.plain_data;
     node->link = link_open(&client_loop, connection, &handlers, node);
     return node->link || FAIL(&node->problem, "out of memory, threads or file descriptors");

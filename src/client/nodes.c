@@ -37,6 +37,7 @@ static bool prepare(struct node *node)
     struct destination *to = &node->destination;
     to->address = node->name.address;
     to->plain_data = settings()->plain_data;
+    to->resumable = shortcut_enabled(SHORTCUT_RESUME);
     if (!settings_allow_threads("OpenCL", &node->problem)) return false;
     if (getrandom(&to->id, sizeof to->id, 0) != sizeof to->id)
         return FAIL(&node->problem, "no random numbers");

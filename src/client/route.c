@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "client/command.h"
+#include "client/nodes.h"
 
 #include <sys/random.h>
 
@@ -107,4 +108,13 @@ void routes_take_loss(struct node *node, uint32_t peer)
         route->direct = false;
         if ((back = find(route->to, route->from)) && back->sender_peer == peer) back->direct = false;
     }
+}
+
+void routes_drop(struct node *lost)
+{
+    struct node *node;
+    const struct route *route;
+    LL_FOREACH (lost->routes, route) NODE_TELL(route->from, drop_peer, route->sender_peer);
+    DL_FOREACH (nodes, node)
+        if ((route = find(lost, node))) NODE_TELL(node, drop_peer, route->receiver_peer);
 }

@@ -18,3 +18,5 @@ struct route *route_between(struct node *from, struct node *to);
 
 /* A worker's link to a peer has broken, so the client relays what it would have received there. */
 void routes_take_loss(struct node *node, uint32_t peer);
+/* Has the other nodes close their links to one that is lost. */
+void routes_drop(struct node *lost);

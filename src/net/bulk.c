@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 
 enum {
     LARGEST_FRAME = 4 << 20, /* then other transfers get a turn */
@@ -18,14 +19,19 @@ enum {
 /* A peer that scribbles on shared memory can wipe out our request for a wake-up. */
 #define LONGEST_CARRIER_SLEEP (200 * MILLISECOND)
 
-static void post(struct link *link, struct lane *lane, struct piece *piece)
+static void start_moving(struct link *link)
 {
-    piece->progress = 0;
-    DL_APPEND(lane->pieces, piece);
     if (!link->bulk.moving) DL_APPEND2(link->loop->moving, link, prev_moving, next_moving);
     link->bulk.moving = true;
     link->loop->posts++;
     sleeper_wake(&link->loop->mover);
+}
+
+static void post(struct link *link, struct lane *lane, struct piece *piece)
+{
+    piece->progress = 0;
+    DL_APPEND(lane->pieces, piece);
+    start_moving(link);
 }
 
 void bulk_send(struct link *link, struct piece *piece)
@@ -38,17 +44,34 @@ void bulk_receive(struct link *link, struct piece *piece)
     post(link, &link->bulk.in, piece);
 }
 
-void bulk_attach(struct link *link, struct stream *stream)
+void bulk_attach(struct link *link, struct stream *stream, uint64_t peer_received)
 {
-    link->bulk.stream = stream;
-    link->loop->posts++;
-    sleeper_wake(&link->loop->mover);
+    struct bulk *bulk = &link->bulk;
+    bulk->stream = stream;
+    bulk->joined = true;
+    if (link->resumable) stream->history = &bulk->history;
+    if (link->resumable && !history_rewind(&bulk->history, peer_received))
+        link_close(link, "it cannot resume, since data that it lacks is no longer kept");
+    if (bulk->moving || stream_has_unsent(stream)) start_moving(link);
+}
+
+void bulk_detach(struct bulk *bulk)
+{
+    stream_close(bulk->stream);
+    bulk->stream = NULL;
+    bulk->failure = NULL;
 }
 
 void bulk_free(struct bulk *bulk)
 {
     stream_close(bulk->stream);
+    history_free(&bulk->history);
     free(bulk->bounce);
+}
+
+static bool is_usable(const struct link *link)
+{
+    return link->bulk.stream && !link->bulk.failure && !link->broken;
 }
 
 static void finish(struct link *link, struct lane *lane, struct piece *piece, bool moved)
@@ -119,6 +142,7 @@ static size_t move_frame(struct link *link, struct lane *lane, struct piece *pie
     struct bulk *bulk = &link->bulk;
     bool sending = lane == &bulk->out;
     size_t total = 0, moved = 1;
+    bulk->unlocked = true;
     pthread_mutex_unlock(&link->loop->lock);
     while (moved && lane->frame_left && piece->progress < piece->region.size) {
         moved = move_bytes(bulk, piece, MIN(lane->frame_left, piece->region.size - piece->progress), sending);
@@ -126,7 +150,10 @@ static size_t move_frame(struct link *link, struct lane *lane, struct piece *pie
         lane->frame_left -= moved;
         total += moved;
     }
+    if (sending && piece->progress == piece->region.size) history_return_lent(&bulk->history);
     pthread_mutex_lock(&link->loop->lock);
+    bulk->unlocked = false;
+    if (link->broken) loop_notify(link->loop);
     if (lane->frame_left == 0) lane->header_done = 0;
     return total;
 }
@@ -163,6 +190,13 @@ static bool can_receive(struct lane *lane)
                                            : find(lane->pieces, lane->header[0]) != NULL;
 }
 
+bool bulk_is_stalled(struct bulk *bulk)
+{
+    uint64_t before = bulk->noted;
+    bulk->noted = bulk->history.received;
+    return bulk->noted == before && bulk->announced > before && can_receive(&bulk->in);
+}
+
 static bool step_in(struct link *link)
 {
     struct lane *lane = &link->bulk.in;
@@ -183,14 +217,25 @@ static bool step_in(struct link *link)
     }
     bool moved = move_frame(link, lane, piece) > 0;
     link->heard |= moved;
+    if (moved) link_acknowledge(link);
     if (piece->progress == piece->region.size) finish(link, lane, piece, true);
     return moved;
 }
 
 static short awaited_events(struct bulk *bulk)
 {
-    bool unsent = bulk->out.pieces || bulk->stream->outgoing.size;
+    bool unsent = bulk->out.pieces || stream_has_unsent(bulk->stream);
     return (short)((unsent ? POLLOUT : 0) | (can_receive(&bulk->in) ? POLLIN : 0));
+}
+
+/* The peer may have left on purpose, and its farewell is on the other stream. */
+static void note_failure(struct link *link)
+{
+    link->bulk.failure = link->bulk.stream->failure;
+    if (link->stream->carrier)
+        link_break(link, link->bulk.failure);
+    else
+        shutdown(link->stream->fd, SHUT_RD);
 }
 
 static bool step_all(struct loop *loop)
@@ -199,14 +244,12 @@ static bool step_all(struct loop *loop)
     bulk_drop_failed(loop);
     for (struct link *link = loop->moving, *following; link; link = following) {
         struct bulk *bulk = &link->bulk;
-        if (bulk->stream) {
-            moved |= step_out(link);
-            moved |= step_in(link);
-            if (bulk->stream->failure) link_close(link, bulk->stream->failure);
-        }
+        if (is_usable(link)) moved |= step_out(link);
+        if (is_usable(link)) moved |= step_in(link);
+        if (is_usable(link) && bulk->stream->failure) note_failure(link);
         moved |= link_failed(link);
         following = link->next_moving;
-        if (bulk->stream && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk) &&
+        if (is_usable(link) && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk) &&
             (!bulk->stream->carrier || stream_delivered(bulk->stream)))
             stop_moving(link);
     }
@@ -235,7 +278,7 @@ static void sleep_on_streams(struct loop *loop, struct bytes *fds)
     bytes_put(fds, &own, sizeof own);
     DL_FOREACH2 (loop->moving, link, next_moving) {
         if (link_failed(link)) return;
-        if (!link->bulk.stream) continue;
+        if (!is_usable(link)) continue;
         int64_t due = prepare_sleep(&link->bulk, &fd);
         deadline = MIN(deadline, due);
         if (!link->bulk.in.pieces && !fd.events && due == NEVER) return; /* it has just finished */

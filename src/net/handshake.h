@@ -11,6 +11,8 @@ enum { TOKEN_SIZE = 32 };
 /* What each end tells the other once it has proved itself. */
 struct terms {
     bool plain_data;           /* asked for by the caller; granted by the server */
+    bool resumable;            /* likewise */
+    uint64_t received;         /* by that end, on the streams that this one replaces */
     int64_t timeout;           /* after which that end gives the other up */
     uint8_t token[TOKEN_SIZE]; /* issued by the server; lets one bulk stream join */
     enum transport transport;  /* that end's YONDER_TRANSPORT */
@@ -37,12 +39,18 @@ struct destination {
     struct connection_id id;
     uint32_t peer;
     bool plain_data;
-    enum dial_step step; /* at which the last dial ended */
+    bool resumable;
+    bool again;                       /* the dial resumes a connection, */
+    uint64_t received, bulk_received; /* of which this much has arrived */
+    enum dial_step step;              /* at which the last dial ended */
+    bool gone;                        /* the server has said that the connection is no more */
 };
 
 struct connection {
     struct stream *messages, *bulk;
     struct terms terms; /* the other end's timeout, with what the server has granted */
+    uint64_t bulk_received;
+    struct destination origin; /* at the end that has dialled: how to dial again */
 };
 
 /* Opens both streams. */
@@ -51,5 +59,10 @@ bool handshake_dial(struct destination *destination, struct connection *connecti
 /* These take the caller's socket over. A server that has only a Unix socket needs no keys. */
 bool handshake_accept(const struct caller *caller, struct keys keys, bool allow_plain_data,
                       struct connection *connection, struct problem *problem);
-struct stream *handshake_join(const struct caller *caller, struct keys keys, const struct terms *terms,
-                              struct problem *problem);
+struct stream *handshake_join(const struct caller *caller, struct keys keys, const struct terms *granted,
+                              struct terms *shown, struct problem *problem);
+
+/* The two halves of handshake_accept. The second issues a new token. */
+struct stream *handshake_identify(const struct caller *caller, struct keys keys, struct terms *shown,
+                                  struct problem *problem);
+bool handshake_grant(struct stream *stream, struct terms *terms, struct problem *problem);

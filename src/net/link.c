@@ -1,12 +1,12 @@
-/* A link's life: opening, upgrading, being watched, heartbeats, closing. */
+/* A link's life: opening, upgrading, being watched, closing. */
 #include "base/containers.h"
 #include "base/settings.h"
 #include "net/link_frames.h"
+#include "net/redial.h"
 
 #include <poll.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/param.h>
 
 _Static_assert((int)EPOLLIN == POLLIN && (int)EPOLLOUT == POLLOUT,
                "a carrier takes epoll's events as poll's");
@@ -28,7 +28,7 @@ static void tell_epoll(struct link *link, int operation, uint32_t events)
 void link_watch(struct link *link, bool blocked)
 {
     uint32_t events = EPOLLRDHUP | (link_throttled(link) ? 0 : EPOLLIN) | (blocked ? EPOLLOUT : 0);
-    if (events == link->watched || link_failed(link)) return;
+    if (events == link->watched || !link_is_up(link)) return;
     if (link->stream->carrier && events & ~link->watched)
         loop_stir(link->loop);
     else if (!link->stream->carrier && !link->upgrade)
@@ -38,14 +38,14 @@ void link_watch(struct link *link, bool blocked)
 
 static void serve(struct link *link, uint32_t events)
 {
-    if (!link_failed(link) && (events != EPOLLOUT || !link->messages_received)) link_receive_input(link);
-    if (!link_failed(link) && events & EPOLLOUT) link_send_output(link);
+    if (link_is_up(link) && (events != EPOLLOUT || link->unread)) link_receive_input(link);
+    if (link_is_up(link) && events & EPOLLOUT) link_send_output(link);
 }
 
 bool link_poll(struct link *link, bool woken)
 {
     struct carrier *carrier = link->stream->carrier;
-    if (link_failed(link)) return false;
+    if (!link_is_up(link)) return false;
     short events = carrier->type->ready(carrier, (short)(link->watched & (POLLIN | POLLOUT)), woken);
     if (events) serve(link, (uint32_t)events);
     return events != 0;
@@ -54,7 +54,7 @@ bool link_poll(struct link *link, bool woken)
 bool link_arm(struct link *link)
 {
     struct carrier *carrier = link->stream->carrier;
-    return link_failed(link) || carrier->type->arm(carrier, (short)(link->watched & (POLLIN | POLLOUT)));
+    return !link_is_up(link) || carrier->type->arm(carrier, (short)(link->watched & (POLLIN | POLLOUT)));
 }
 
 bool link_awaits_only_input(const struct link *link)
@@ -76,16 +76,27 @@ static void descriptor_ready(struct watcher *watcher, uint32_t events)
 }
 
 /* The handshake may have read ahead. Waiting to write gets the link served at once. */
-static void start_watching(struct link *link)
+void link_start_watching(struct link *link)
 {
     link->watched = EPOLLRDHUP | EPOLLIN | EPOLLOUT;
-    link->stream->reads_to_end = true;
+    link->unread = link->stream->reads_to_end = true;
+    link->stream->history = link->resumable ? &link->history : NULL;
     tell_epoll(link, EPOLL_CTL_ADD, link->stream->carrier ? EPOLLIN : link->watched);
+    loop_stir(link->loop);
+}
+
+void link_stop_watching(struct link *link)
+{
+    if (!link->broken) tell_epoll(link, EPOLL_CTL_DEL, 0);
+}
+
+static void enlist(struct link *link)
+{
     if (link->stream->carrier)
         DL_APPEND2(link->loop->carried, link, prev_carried, next_carried);
     else
         link->loop->socket_links++;
-    loop_stir(link->loop);
+    link_start_watching(link);
 }
 
 /* ---- Opening ---- */
@@ -104,19 +115,16 @@ struct link *link_open(struct loop *loop, const struct connection *connection,
                           .handlers = handlers,
                           .owner = owner,
                           .stream = connection->messages,
-                          .bulk.stream = connection->bulk,
-                          .largest_message = LARGEST_MESSAGE};
+                          .largest_message = LARGEST_MESSAGE,
+                          .greeted = connection->terms.timeout != 0,
+                          .resumable = connection->terms.resumable,
+                          .dialled = connection->origin.again,
+                          .origin = connection->origin};
     DL_APPEND(loop->links, link);
-    start_watching(link);
+    enlist(link);
+    if (connection->bulk) bulk_attach(link, connection->bulk, 0);
     link_set_peer_timeout(link, connection->terms.timeout, false);
     return link;
-}
-
-void link_set_peer_timeout(struct link *link, int64_t timeout, bool patient)
-{
-    link->heartbeat_interval = MIN(timeout, settings()->timeout) / 8;
-    link->patient = patient;
-    loop_schedule(link->loop, 0);
 }
 
 void link_upgrade(struct link *link, struct carrier *carrier)
@@ -135,28 +143,13 @@ static void continue_upgrade(struct link *link)
         link->upgrade = NULL;
         link->loop->socket_links--;
         stream_adopt(link->stream, carrier);
-        start_watching(link);
+        enlist(link);
     } else if (carrier->failure) {
         link_close(link, carrier->failure);
     }
 }
 
 /* ---- Timers ---- */
-
-static void beat(struct link *link)
-{
-    /* Counted in beats, so that time in which this process did not run is not held against the peer. */
-    bool excused = link->heard || link->patient || link_throttled(link);
-    link->silence = excused ? 0 : link->silence + link->heartbeat_interval;
-    if (link_timed_out(link)) {
-        char why[80];
-        snprintf(why, sizeof why, "silent for %ld ms (YONDER_TIMEOUT)", settings()->timeout / MILLISECOND);
-        link_close(link, why);
-    } else if (!link->spoke && !(link->watched & EPOLLOUT)) {
-        link_send_heartbeat(link);
-    }
-    link->heard = link->spoke = false;
-}
 
 int64_t link_keep_alive(struct link *link, int64_t now)
 {
@@ -170,7 +163,7 @@ int64_t link_keep_alive(struct link *link, int64_t now)
     }
     if (!link->heartbeat_interval) return NEVER;
     if (now < link->heartbeat_due) return link->heartbeat_due;
-    beat(link);
+    link_beat(link);
     return link->heartbeat_due = now + link->heartbeat_interval;
 }
 
@@ -180,7 +173,8 @@ void link_close(struct link *link, const char *why)
 {
     if (link_failed(link)) return;
     snprintf(link->failure, sizeof link->failure, "%s", why);
-    tell_epoll(link, EPOLL_CTL_DEL, 0);
+    link_stop_watching(link);
+    link_say_farewell(link, why);
     stream_stop(link->stream);
     link->loop->reaping = true;
     link->loop->timer_due = 0;
@@ -224,7 +218,9 @@ void link_reap(struct link *link)
     else
         link->loop->socket_links--;
     if (link->upgrade) link->upgrade->type->close(link->upgrade);
+    redial_abandon(link);
     stream_close(link->stream);
+    history_free(&link->history);
     bulk_free(&link->bulk);
     bytes_free(&link->input);
     bytes_free(&link->output);
@@ -238,5 +234,7 @@ void link_disown(struct link *link)
     /* The parent's bulk thread may have been inside this stream, so its buffers cannot be trusted. */
     if (link->bulk.stream) stream_disown(link->bulk.stream);
     link->bulk.stream = NULL;
+    link->bulk.history.passages = NULL;
     link->upgrade = NULL;
+    link->greeted = false;
 }

@@ -1,5 +1,6 @@
 /* A connection to one peer: framed messages that leave in batches, heartbeats, and a bulk stream.
  * A message may also have memory attached, which travels right behind it without being copied.
+ * If a resumable one breaks, new streams go on where the old ones ended, and the owner sees only a pause.
  * Call everything with the loop's lock held. */
 #pragma once
 
@@ -14,6 +15,8 @@ struct link_handlers {
     bool (*message)(struct link *link, struct blob message);
     /* Comes once, after the last transfer has ended, and never from inside a link_ call. Frees the link. */
     void (*closed)(struct link *link, const char *why);
+    /* May be NULL. A resumable link has broken, or with `why` NULL has been mended. Must not use the link. */
+    void (*interrupted)(struct link *link, const char *why);
 };
 
 struct link {
@@ -25,7 +28,7 @@ struct link {
     struct bulk bulk;
     struct bytes input, output;
     size_t input_used, output_sent, message_start;
-    uint64_t messages_sent, messages_received;
+    size_t looked_ahead;     /* past `input_used`; only messages are left to deliver there */
     size_t largest_message;  /* that it accepts; the owner may lower it */
     struct piece *attached;  /* to messages that have not left; a piece's id is its place in the output */
     struct piece *expected;  /* where the next bytes of the input go */
@@ -34,11 +37,24 @@ struct link {
     struct carrier *upgrade; /* takes the socket's place once it has connected */
     uint32_t watched;        /* epoll events */
     bool paused, delivering;
+    bool unread;       /* the stream may hold input of which epoll knows nothing */
+    bool greeted;      /* by a handshake, so its peer understands a farewell */
     bool leaving;      /* closes once its output has gone */
     bool patient;      /* the peer may be silent for any time */
     bool heard, spoke; /* since the last heartbeat */
     int64_t silence, heartbeat_interval, heartbeat_due, leave_by;
-    char failure[128]; /* empty while the link works */
+    char failure[256]; /* empty until the link has closed */
+
+    bool resumable, broken, broke_by_silence;
+    bool dialled; /* this end has called, at `origin` */
+    struct destination origin;
+    struct redial *redial;
+    struct history history;
+    uint64_t acknowledged; /* the sum of both streams' positions in the last heartbeat */
+    int64_t bulk_silence, redial_after;
+    int64_t forgiven; /* the part of a silence that came before the last mending */
+    char breakage[128];
+
     struct link *prev, *next, *prev_moving, *next_moving, *prev_carried, *next_carried;
 };
 
@@ -80,6 +96,15 @@ static inline size_t link_backlog(const struct link *link)
 {
     return link->output.size - link->output_sent;
 }
+
+/* Ends the streams. That closes the link, unless this end can resume it or ask why. */
+void link_break(struct link *link, const char *why);
+/* After a break: waits until the streams' positions are final. `*link` may turn NULL meanwhile. */
+void link_settle(struct loop *loop, struct link *const *link);
+/* Takes a new message stream over. The bulk stream follows, by bulk_attach. */
+void link_mend(struct link *link, struct stream *stream, uint64_t peer_received);
+/* Tells the peer what has arrived, if that is much. */
+void link_acknowledge(struct link *link);
 
 /* For the loop. */
 bool link_poll(struct link *link, bool woken);

@@ -4,7 +4,7 @@
 #include "net/link.h"
 
 /* A frame is its size, its kind and then that many bytes. Unknown kinds are skipped. */
-enum frame_kind { FRAME_MESSAGE, FRAME_HEARTBEAT };
+enum frame_kind { FRAME_MESSAGE, FRAME_HEARTBEAT, FRAME_FAREWELL };
 
 enum {
     FRAME_HEADER = 8,
@@ -17,7 +17,20 @@ static inline bool link_throttled(const struct link *link)
     return link->paused && link->input.size - link->input_used > PAUSED_INPUT;
 }
 
+static inline bool link_is_up(const struct link *link)
+{
+    return !link->broken && !link_failed(link);
+}
+
+void link_start_watching(struct link *link);
+void link_stop_watching(struct link *link);
 /* Asks for input unless throttled, and for room if `blocked`. */
 void link_watch(struct link *link, bool blocked);
-void link_send_heartbeat(struct link *link);
+
+void link_send_frame(struct link *link, enum frame_kind kind, struct blob body);
 void link_send_output(struct link *link);
+
+void link_beat(struct link *link);
+void link_take_heartbeat(struct link *link, struct blob body);
+void link_say_farewell(struct link *link, const char *why);
+void link_take_farewell(struct link *link, struct blob body);

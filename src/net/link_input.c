@@ -33,23 +33,47 @@ static void deliver_attached(struct link *link)
     advance_expected(link, size);
 }
 
+/* False if the frame at `offset` of the input is not whole yet. */
+static bool frame_at(struct link *link, size_t offset, uint32_t *kind, struct blob *body)
+{
+    struct cursor in = {link->input.data + offset, link->input.size - offset, false};
+    uint32_t size = cursor_u32(&in);
+    *kind = cursor_u32(&in);
+    if (size > link->largest_message) link_close(link, "a message is larger than allowed");
+    *body = cursor_take(&in, size);
+    return !in.failed && !link_failed(link);
+}
+
+static void take_control(struct link *link, uint32_t kind, struct blob body)
+{
+    if (kind == FRAME_HEARTBEAT) link_take_heartbeat(link, body);
+    if (kind == FRAME_FAREWELL) link_take_farewell(link, body);
+}
+
 static bool deliver_frame(struct link *link)
 {
-    struct cursor in = {link->input.data + link->input_used, link->input.size - link->input_used, false};
-    uint32_t size = cursor_u32(&in), kind = cursor_u32(&in);
-    if (size > link->largest_message) link_close(link, "a message is larger than allowed");
-    struct blob body = cursor_take(&in, size);
-    if (in.failed || link_failed(link)) return false;
-    if (kind == FRAME_MESSAGE) {
+    uint32_t kind;
+    struct blob body;
+    if (!frame_at(link, link->input_used, &kind, &body)) return false;
+    if (kind == FRAME_MESSAGE)
         link->paused = !link->handlers->message(link, body);
-        link->messages_received += !link->paused;
-    } else if (kind == FRAME_HEARTBEAT) {
-        in = cursor_over(body);
-        if (cursor_u64(&in) > link->messages_sent)
-            link_close(link, "it acknowledges messages that were never sent");
-    }
-    if (!link->paused) link->input_used += FRAME_HEADER + size;
+    else if (!link->looked_ahead)
+        take_control(link, kind, body);
+    if (link->paused) return true;
+    link->input_used += FRAME_HEADER + body.size;
+    link->looked_ahead -= MIN(link->looked_ahead, FRAME_HEADER + body.size);
     return true;
+}
+
+/* A message may be waiting for bulk data, and only a heartbeat behind it shows that the data is overdue. */
+static void look_ahead(struct link *link)
+{
+    uint32_t kind;
+    struct blob body;
+    while (frame_at(link, link->input_used + link->looked_ahead, &kind, &body)) {
+        link->looked_ahead += FRAME_HEADER + body.size;
+        take_control(link, kind, body);
+    }
 }
 
 static void deliver(struct link *link)
@@ -64,6 +88,7 @@ static void deliver(struct link *link)
             break;
     }
     link->delivering = false;
+    if (link->paused && link->resumable) look_ahead(link);
     if (link->input_used > link->input.size / 2) {
         bytes_consume(&link->input, link->input_used);
         link->input_used = 0;
@@ -114,11 +139,13 @@ static void receive_attached(struct link *link)
 bool link_receive_input(struct link *link)
 {
     uint64_t attached_before = link->attached_bytes;
+    link->unread = false;
     bool arrived = !expects_in_place(link) && receive_frames(link);
     receive_attached(link);
     arrived |= link->attached_bytes != attached_before;
     link->heard |= arrived;
     if (link->input.failed) link_close(link, "out of memory");
-    if (link->stream->failure) link_close(link, link->stream->failure);
+    if (link->stream->failure) link_break(link, link->stream->failure);
+    if (arrived && link->resumable) link_acknowledge(link);
     return arrived;
 }

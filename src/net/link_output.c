@@ -36,7 +36,6 @@ struct bytes *link_begin(struct link *link)
 void link_end(struct link *link)
 {
     end_frame(link);
-    link->messages_sent++;
     if (link->watched & EPOLLOUT) return; /* it leaves as soon as the socket has room */
     if (link_backlog(link) >= BATCH_SIZE || !shortcut_enabled(SHORTCUT_BATCH))
         link_flush(link);
@@ -51,9 +50,9 @@ void link_attach(struct link *link, struct piece *piece)
     DL_APPEND(link->attached, piece);
 }
 
-void link_send_heartbeat(struct link *link)
+void link_send_frame(struct link *link, enum frame_kind kind, struct blob body)
 {
-    bytes_put(begin_frame(link, FRAME_HEARTBEAT), &link->messages_received, sizeof link->messages_received);
+    bytes_put(begin_frame(link, kind), body.data, body.size);
     end_frame(link);
     link_flush(link);
 }
@@ -86,7 +85,7 @@ static bool send_attachment(struct link *link, size_t *total)
 void link_send_output(struct link *link)
 {
     size_t total = 0;
-    if (link->upgrade) return;
+    if (link->upgrade || link->broken) return;
     while (send_frames(link) && link->attached && send_attachment(link, &total)) {
     }
     bool blocked = link_backlog(link) || link->attached || !stream_flush(link->stream);
@@ -97,7 +96,7 @@ void link_send_output(struct link *link)
     }
     link->spoke = true;
     if (link->stream->carrier) loop_stir(link->loop); /* sending may have used up a sleeper's wake-up */
-    if (link->stream->failure) link_close(link, link->stream->failure);
+    if (link->stream->failure) link_break(link, link->stream->failure);
     if (link->leaving && !blocked) loop_schedule(link->loop, 0);
     link_watch(link, blocked);
 }

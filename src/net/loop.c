@@ -327,6 +327,12 @@ static void fail_links(struct loop *loop, const char *why)
     DL_FOREACH (loop->links, link) link_close(link, why);
 }
 
+void loop_close_links(struct loop *loop, const char *why)
+{
+    if (loop->running) loop_flush(loop);
+    fail_links(loop, why);
+}
+
 bool loop_lock_soon(struct loop *loop)
 {
     struct timespec until;
@@ -338,8 +344,7 @@ bool loop_lock_soon(struct loop *loop)
 void loop_stop(struct loop *loop)
 {
     bool running = loop->running;
-    if (running) loop_flush(loop);
-    fail_links(loop, "the process is ending");
+    loop_close_links(loop, "the process is ending");
     loop->running = false;
     loop_wake_all(loop);
     pthread_mutex_unlock(&loop->lock);
@@ -347,6 +352,7 @@ void loop_stop(struct loop *loop)
     if (!loop->no_progress_thread) pthread_join(loop->progress_thread, NULL);
     if (!loop->no_bulk_thread) pthread_join(loop->bulk_thread, NULL);
     pthread_mutex_lock(&loop->lock);
+    while (loop->redials) pthread_cond_wait(&loop->changed, &loop->lock); /* they use OpenSSL */
     bulk_drop_failed(loop);
     reap(loop);
     if (!loop->driven) close_descriptors(loop);
@@ -358,6 +364,7 @@ void loop_after_fork(struct loop *loop)
     if (!loop->running) return;
     pthread_cond_init(&loop->changed, NULL);
     loop->running = loop->driven = loop->ticking = false;
+    loop->redials = 0;
     close_descriptors(loop);
     struct link *link;
     DL_FOREACH (loop->links, link) link_disown(link);

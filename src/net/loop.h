@@ -39,6 +39,7 @@ struct loop {
     size_t socket_links;         /* the others */
     struct link *latest;         /* the link that epoll has named last, and how often in a row */
     uint64_t streak;
+    unsigned redials; /* threads that dial for broken links */
     struct sleeper driver, standby, mover;
     pthread_t progress_thread, bulk_thread;
     bool running;
@@ -57,6 +58,8 @@ struct loop {
     }
 
 bool loop_start(struct loop *loop);
+/* Sends the batches, and closes every link. */
+void loop_close_links(struct loop *loop, const char *why);
 /* Closes every link and ends the threads. Releases the lock. */
 void loop_stop(struct loop *loop);
 /* Takes the lock, unless that takes a second: exit() from a signal handler may find it held by its own

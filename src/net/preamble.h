@@ -13,7 +13,13 @@ enum {
 
 enum role { ROLE_MESSAGES = 1, ROLE_BULK, ROLE_PLAIN_BULK };
 
-enum verdict { VERDICT_GO_ON, VERDICT_VERSION, VERDICT_UNKNOWN_CONNECTION, VERDICT_BUSY };
+enum verdict {
+    VERDICT_GO_ON,
+    VERDICT_VERSION,
+    VERDICT_UNKNOWN_CONNECTION,
+    VERDICT_BUSY,
+    VERDICT_ENDED, /* followed by the reason, as text up to the end of the socket */
+};
 
 struct connection_id {
     uint8_t bytes[CONNECTION_ID_SIZE];
@@ -21,6 +27,7 @@ struct connection_id {
 
 struct preamble {
     uint32_t version, role;
+    uint32_t again;        /* 1 if it replaces a socket that has broken */
     uint32_t peer;         /* 0 for the client that owns the connection, else a node that it has announced */
     uint32_t opening_size; /* of the caller's first flight, which follows at once */
     struct connection_id id;
@@ -35,8 +42,13 @@ struct caller {
     uint8_t opening[LARGEST_OPENING];
 };
 
+static inline bool preamble_starts_session(const struct preamble *preamble)
+{
+    return preamble->role == ROLE_MESSAGES && !preamble->peer && !preamble->again;
+}
+
 void preamble_put(struct bytes *out, const struct preamble *preamble);
 bool preamble_get(struct cursor *in, struct preamble *preamble);
 
-void answer_send(int fd, enum verdict verdict);
+void answer_send(int fd, enum verdict verdict, const char *reason);
 bool answer_get(struct cursor *in, uint32_t *version, uint32_t *verdict);

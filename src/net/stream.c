@@ -40,7 +40,8 @@ void stream_adopt(struct stream *stream, struct carrier *carrier)
     if (stream->tls) SSL_free(stream->tls);
     bytes_free(&stream->incoming);
     bytes_free(&stream->outgoing);
-    *stream = (struct stream){.fd = stream->fd, .key_index = stream->key_index, .carrier = carrier};
+    *stream = (struct stream){
+        .fd = stream->fd, .key_index = stream->key_index, .own_key = stream->own_key, .carrier = carrier};
 }
 
 void stream_stop(struct stream *stream)
@@ -99,20 +100,6 @@ static size_t carried(struct stream *stream, size_t moved, enum counter counter)
     return moved;
 }
 
-size_t stream_read_lent(struct stream *stream, void *to, size_t size)
-{
-    struct carrier *carrier = stream->carrier;
-    if (!carrier || stream->failure) return stream_read(stream, to, size);
-    return carried(stream, carrier->type->receive(carrier, to, size, true), BYTES_RECEIVED);
-}
-
-size_t stream_write_lent(struct stream *stream, const void *from, size_t size)
-{
-    struct carrier *carrier = stream->carrier;
-    if (!carrier || stream->failure) return stream_write(stream, from, size);
-    return carried(stream, carrier->type->send(carrier, from, size, true), BYTES_SENT);
-}
-
 bool stream_delivered(struct stream *stream)
 {
     if (stream->carrier) return stream->carrier->type->delivered(stream->carrier);
@@ -143,13 +130,8 @@ static size_t tls_failed(struct stream *stream)
     return fail(stream, "the encrypted stream is damaged");
 }
 
-size_t stream_read(struct stream *stream, void *to, size_t size)
+static size_t decrypt(struct stream *stream, void *to, size_t size)
 {
-    if (stream->failure) return 0;
-    if (stream->carrier)
-        return carried(stream, stream->carrier->type->receive(stream->carrier, to, size, false),
-                       BYTES_RECEIVED);
-    if (!stream->tls) return stream_read_raw(stream, to, size);
     size_t total = 0, got = 0;
     stream->starved = false;
     while (total < size && SSL_read_ex(stream->tls, (char *)to + total, size - total, &got)) total += got;
@@ -157,7 +139,28 @@ size_t stream_read(struct stream *stream, void *to, size_t size)
     return total;
 }
 
-bool stream_flush(struct stream *stream)
+static size_t take(struct stream *stream, void *to, size_t size, bool lent)
+{
+    struct carrier *carrier = stream->carrier;
+    if (stream->failure) return 0;
+    size_t got = carrier ? carried(stream, carrier->type->receive(carrier, to, size, lent), BYTES_RECEIVED)
+                 : stream->tls ? decrypt(stream, to, size)
+                               : stream_read_raw(stream, to, size);
+    if (got && stream->history) stream->history->received += got;
+    return got;
+}
+
+size_t stream_read(struct stream *stream, void *to, size_t size)
+{
+    return take(stream, to, size, false);
+}
+
+size_t stream_read_lent(struct stream *stream, void *to, size_t size)
+{
+    return take(stream, to, size, true);
+}
+
+static bool send_outgoing(struct stream *stream)
 {
     struct bytes *outgoing = &stream->outgoing;
     if (stream->outgoing_sent < outgoing->size)
@@ -168,16 +171,53 @@ bool stream_flush(struct stream *stream)
     return true;
 }
 
-size_t stream_write(struct stream *stream, const void *from, size_t size)
+static size_t transmit(struct stream *stream, struct blob data, bool lent)
+{
+    struct carrier *carrier = stream->carrier;
+    if (carrier) return carried(stream, carrier->type->send(carrier, data.data, data.size, lent), BYTES_SENT);
+    if (!stream->tls) return send_some(stream, data.data, data.size);
+    size_t taken = 0;
+    if (!SSL_write_ex(stream->tls, data.data, MIN(data.size, STREAM_PIECE), &taken))
+        return tls_failed(stream);
+    send_outgoing(stream);
+    return taken;
+}
+
+bool stream_flush(struct stream *stream)
+{
+    while (send_outgoing(stream)) {
+        struct blob owed = stream->history ? history_owed(stream->history) : (struct blob){0};
+        if (!owed.size) return true;
+        size_t sent = stream->failure ? 0 : transmit(stream, owed, false);
+        if (!sent) break;
+        stream->history->position += sent;
+    }
+    return false;
+}
+
+bool stream_has_unsent(const struct stream *stream)
+{
+    return stream->outgoing.size || (stream->history && history_owed(stream->history).size);
+}
+
+static size_t give(struct stream *stream, struct blob data, bool lent)
 {
     if (stream->failure || !stream_flush(stream)) return 0;
-    if (stream->carrier)
-        return carried(stream, stream->carrier->type->send(stream->carrier, from, size, false), BYTES_SENT);
-    if (!stream->tls) return send_some(stream, from, size);
-    size_t taken = 0;
-    if (!SSL_write_ex(stream->tls, from, MIN(size, STREAM_PIECE), &taken)) return tls_failed(stream);
-    stream_flush(stream);
+    size_t taken = stream->history ? history_skip(stream->history, data.size) : 0;
+    if (taken) return taken;
+    taken = transmit(stream, data, lent);
+    if (taken && stream->history) history_keep(stream->history, (struct blob){data.data, taken}, lent);
     return taken;
+}
+
+size_t stream_write(struct stream *stream, const void *from, size_t size)
+{
+    return give(stream, (struct blob){from, size}, false);
+}
+
+size_t stream_write_lent(struct stream *stream, const void *from, size_t size)
+{
+    return give(stream, (struct blob){from, size}, true);
 }
 
 static bool await_events(struct stream *stream, short events, int64_t deadline)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "net/carrier.h"
+#include "net/history.h"
 #include "net/key.h"
 
 #include <openssl/types.h>
@@ -17,7 +18,9 @@ struct stream {
     struct keys keys;     /* during TLS's handshake */
     uint8_t key_name[32]; /* the digest under which a caller offers its key */
     size_t key_index;     /* of the one that the caller has proved */
+    struct key own_key;   /* from TLS's handshake: only its two ends know it */
     struct carrier *carrier;
+    struct history *history;         /* of a stream that may be resumed; its link owns it */
     struct bytes incoming, outgoing; /* records, as they are on the socket */
     size_t incoming_used, outgoing_sent;
     bool may_receive;    /* the next read may call the kernel; cleared when it has */
@@ -43,12 +46,14 @@ const char *stream_transport(const struct stream *stream);
 size_t stream_read(struct stream *stream, void *to, size_t size);
 size_t stream_write(struct stream *stream, const void *from, size_t size);
 
-/* The same without a copy where the carrier can do that, under its rules for lent memory. */
+/* The same without a copy where the carrier can do that, under its rules for lent memory. A history
+ * borrows written memory too, until history_return_lent. */
 size_t stream_read_lent(struct stream *stream, void *to, size_t size);
 size_t stream_write_lent(struct stream *stream, const void *from, size_t size);
 
 /* Sends what earlier writes have left. Returns whether all of it has gone. */
 bool stream_flush(struct stream *stream);
+bool stream_has_unsent(const struct stream *stream);
 /* Whether the peer would get all that was written even if this end stopped now. */
 bool stream_delivered(struct stream *stream);
 

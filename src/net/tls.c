@@ -137,10 +137,18 @@ bool tls_start(struct stream *stream, struct keys keys, bool serving)
     return step(stream) && (!serving || SSL_session_reused(stream->tls));
 }
 
+static bool derive_own_key(struct stream *stream)
+{
+    static const char label[] = "EXPORTER-yonder-connection";
+    return SSL_export_keying_material(stream->tls, stream->own_key.bytes, KEY_SIZE, label, strlen(label),
+                                      NULL, 0, 0) == 1;
+}
+
 bool tls_finish(struct stream *stream, int64_t deadline)
 {
     while (step(stream)) {
-        if (SSL_is_init_finished(stream->tls)) return SSL_session_reused(stream->tls);
+        if (SSL_is_init_finished(stream->tls))
+            return SSL_session_reused(stream->tls) && derive_own_key(stream);
         if (!stream_await(stream, deadline)) break;
     }
     return false;

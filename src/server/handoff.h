@@ -32,6 +32,7 @@ enum worker_news {
     WORKER_READY,    /* the drivers are loaded; `problem` says why there are no devices, if there are none */
     WORKER_REJECTED, /* the caller failed the handshake, so this is a spare again */
     WORKER_CLAIMED,
+    WORKER_LEAVING, /* `problem` says why, for its client */
 };
 
 struct worker_report {
@@ -39,6 +40,9 @@ struct worker_report {
     struct problem problem;
     struct key key; /* that the client has proved */
 };
+
+/* From a worker. */
+void handoff_report(const struct worker_report *report);
 
 bool handoff_send_caller(int channel, const struct caller *caller);
 bool handoff_receive_caller(int channel, struct caller *caller);

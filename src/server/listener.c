@@ -63,7 +63,7 @@ static void accept_one(struct listener *listener)
     bool room = listener->arrival_count < MOST_ARRIVALS || make_room(listener);
     struct arrival *arrival = room ? calloc(1, sizeof *arrival) : NULL;
     if (!arrival) {
-        answer_send(fd, VERDICT_BUSY);
+        answer_send(fd, VERDICT_BUSY, "");
         close(fd);
         return;
     }
@@ -80,11 +80,13 @@ static bool route(struct listener *listener, struct arrival *arrival)
 {
     const struct preamble *preamble = &arrival->caller.preamble;
     const struct worker *worker = pool_find(&listener->pool, &preamble->id);
-    bool new_client = preamble->role == ROLE_MESSAGES && preamble->peer == 0;
+    const char *reason = "";
+    bool new_client = preamble_starts_session(preamble);
     enum verdict verdict = preamble->version != PROTOCOL_VERSION ? VERDICT_VERSION
-                           : new_client == (worker != NULL)      ? VERDICT_UNKNOWN_CONNECTION
-                                                                 : VERDICT_GO_ON;
-    answer_send(arrival->caller.fd, verdict);
+                           : new_client ? (worker ? VERDICT_UNKNOWN_CONNECTION : VERDICT_GO_ON)
+                           : worker     ? (worker->state == ENDING ? VERDICT_BUSY : VERDICT_GO_ON)
+                                        : graves_verdict(&listener->pool.graves, &preamble->id, &reason);
+    answer_send(arrival->caller.fd, verdict, reason);
     if (verdict != VERDICT_GO_ON) return false;
     if (worker) handoff_send_caller(worker->channel, &arrival->caller);
     return arrival->waiting = new_client;

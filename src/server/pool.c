@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -15,6 +17,8 @@
 
 /* Loading a driver takes a core, and a burst of callers may turn out to be noise. */
 enum { MOST_STARTING = 4 };
+
+#define LEAVING_TIME SECOND
 
 /* `yonder run` points the loader at Yonder alone, and keeps what the user had set under these longer names.
  */
@@ -137,19 +141,37 @@ void pool_adjust(struct pool *pool, unsigned waiting)
     if (count[SPARE] > pool->spares + MOST_STARTING) end_worker(pool, find_spare(pool));
 }
 
+static void note_death(struct pool *pool, const struct worker *worker, int status)
+{
+    struct problem why = {""};
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (signal == SIGKILL || signal == SIGTERM)
+        problem_set(&why, "was killed (%s), by a user or for lack of memory", strsignal(signal));
+    else if (signal)
+        problem_set(&why, "crashed (%s), in a kernel or in the driver", strsignal(signal));
+    else if (status)
+        problem_set(&why, "exited with status %d, in a kernel or in the driver", WEXITSTATUS(status));
+    if (status) log_warning("worker %d %s", worker->pid, why.text);
+    struct problem told;
+    if (status)
+        problem_set(&told, "this program's worker on the server %s", why.text);
+    else
+        problem_set(&told, "the server has dropped this program: %s", worker->last_words);
+    if (worker->state >= SERVING) graves_add(&pool->graves, &worker->id, told.text);
+}
+
 static void bury(struct pool *pool, struct worker *worker)
 {
-    pid_t pid = worker->pid;
-    bool starting = worker->state == STARTING;
+    const struct worker dead = *worker;
     int status = end_worker(pool, worker);
-    const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
-    if (starting) {
-        problem_set(&pool->problem,
-                    "a worker ended while it loaded the OpenCL drivers (%s); check them with clinfo", cause);
-        note_failed_start(pool);
-    } else if (status != 0) {
-        log_warning("worker %d ended before its client did: %s", pid, cause);
+    if (dead.state != STARTING) {
+        note_death(pool, &dead, status);
+        return;
     }
+    problem_set(&pool->problem,
+                "a worker ended while it loaded the OpenCL drivers (%s); check them with clinfo",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+    note_failed_start(pool);
 }
 
 /* A GPU's driver may take seconds to free what a process had, and new callers must not wait for that. */
@@ -168,6 +190,10 @@ void pool_hear(struct pool *pool, struct worker *worker)
     struct worker_report report;
     if (worker->state == ENDING || recv(worker->channel, &report, sizeof report, 0) != sizeof report) {
         if (worker->state != SERVING || !await_exit(worker)) bury(pool, worker);
+        return;
+    }
+    if (report.news == WORKER_LEAVING) {
+        snprintf(worker->last_words, sizeof worker->last_words, "%.*s", REASON_SIZE - 1, report.problem.text);
         return;
     }
     worker->state = report.news == WORKER_CLAIMED ? SERVING : SPARE;
@@ -211,8 +237,10 @@ void pool_apply_keys(struct pool *pool)
         if (worker->state == ENDING ||
             (worker->state == SERVING && has_key(&pool->setup.keyring, &worker->key)))
             continue;
-        if (worker->state == SERVING)
+        if (worker->state == SERVING) {
             log_warning("ending worker %d: its client's key has been withdrawn", worker->pid);
+            graves_add(&pool->graves, &worker->id, "the server has withdrawn this program's key");
+        }
         end_worker(pool, worker);
     }
 }
@@ -221,15 +249,26 @@ struct worker *pool_find(const struct pool *pool, const struct connection_id *id
 {
     struct worker *worker;
     DL_FOREACH (pool->workers, worker)
-        if ((worker->state == GREETING || worker->state == SERVING) &&
-            memcmp(&worker->id, id, sizeof *id) == 0)
-            break;
+        if (worker->state >= GREETING && memcmp(&worker->id, id, sizeof *id) == 0) break;
     return worker;
+}
+
+/* A worker whose channel ends says farewell to its client, which would otherwise try to resume. */
+static void let_workers_leave(const struct pool *pool)
+{
+    const struct worker *worker;
+    int64_t deadline = clock_now() + LEAVING_TIME;
+    DL_FOREACH (pool->workers, worker)
+        if (worker->state == SERVING) shutdown(worker->channel, SHUT_WR);
+    DL_FOREACH (pool->workers, worker)
+        if (worker->state == SERVING)
+            poll(&(struct pollfd){.fd = worker->channel, .events = POLLIN}, 1, clock_ms_until(deadline));
 }
 
 void pool_end(struct pool *pool)
 {
     const struct worker *worker;
+    let_workers_leave(pool);
     DL_FOREACH (pool->workers, worker) kill(-worker->pid, SIGKILL);
     while (pool->workers) end_worker(pool, pool->workers);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/board.h"
+#include "server/graves.h"
 #include "server/handoff.h"
 
 #include <sys/types.h>
@@ -13,6 +14,7 @@ struct worker {
     struct connection_id id; /* of the caller that it greets or serves */
     bool turns_away;
     struct key key; /* its client's */
+    char last_words[REASON_SIZE];
     unsigned seat;
     struct worker *prev, *next;
 };
@@ -23,6 +25,7 @@ struct pool {
     struct board board;
     unsigned spares; /* how many to keep */
     struct worker *workers;
+    struct graves graves;
     int64_t next_start;     /* a worker that died while starting is not replaced before this */
     bool tried;             /* some worker has finished starting, or died of it */
     struct problem problem; /* why the last of those offers no devices, or empty */

@@ -37,7 +37,8 @@
     R(0x118, dial_peer)        /* -> value: why not; port 0 makes `host` the name of a Unix socket */          \
     R(0x119, call_off)         /* the other half of this transfer between peers has failed */                 \
     R(0x11a, ask_start)        /* the reply waits until the driver has taken or refused the command */            \
-    R(0x11b, ask_load)         /* -> load device_load* client_load*; whoever asks is left out from then on */
+    R(0x11b, ask_load)         /* -> load device_load* client_load*; whoever asks is left out from then on */     \
+    R(0x11c, drop_peer)        /* that node is lost, so do not wait for it to resume */
 
 #define WIRE_hello(F)             F(u32, flags)
 #define WIRE_release(F)           F(u64, id)
@@ -72,6 +73,7 @@
                                   F(u32, port) F(blob, connection)
 #define WIRE_ask_start(F)         F(u64, command)
 #define WIRE_ask_load(F)          F(u32, flags)
+#define WIRE_drop_peer(F)         F(u32, peer)
 #define WIRE_call_off(F)          F(u32, peer) F(u64, transfer)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */

@@ -1,23 +1,33 @@
-/* key_holder HOST:PORT: proves the key to a server, then joins standard input and output to the message
- * stream, so that a test can say anything on it. Ends when either side does. */
+/* key_holder HOST:PORT [ID-FILE]: proves the key to a server, then joins standard input and output to the
+ * message stream, so that a test can say anything on it. Ends when either side does. With a connection's id,
+ * it asks to resume that one. */
 #include "base/clock.h"
 #include "net/handshake.h"
 #include "net/tls.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-static bool dial(const char *node, struct connection *connection, struct problem *problem)
+static bool choose_id(const char *file, struct connection_id *id)
 {
-    struct destination to = {0};
+    if (!file) return getrandom(id, sizeof *id, 0) == sizeof *id;
+    int fd = open(file, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && read(fd, id, sizeof *id) == sizeof *id;
+}
+
+static bool dial(const char *node, const char *id_file, struct connection *connection,
+                 struct problem *problem)
+{
+    struct destination to = {.again = id_file != NULL};
     char *path = key_path(NULL, problem);
     bool loaded = path && key_load(path, &to.key, problem);
     free(path);
     return loaded && address_parse(node, &to.address, problem) && tls_init(NULL) &&
-           getrandom(&to.id, sizeof to.id, 0) == sizeof to.id && handshake_dial(&to, connection, problem);
+           choose_id(id_file, &to.id) && handshake_dial(&to, connection, problem);
 }
 
 static void relay(struct stream *stream)
@@ -37,8 +47,8 @@ static void relay(struct stream *stream)
 int main(int argc, char **argv)
 {
     struct connection connection;
-    struct problem problem = {"usage: key_holder HOST:PORT"};
-    if (argc != 2 || !dial(argv[1], &connection, &problem)) {
+    struct problem problem = {"usage: key_holder HOST:PORT [ID-FILE]"};
+    if (argc < 2 || !dial(argv[1], argv[2], &connection, &problem)) {
         fprintf(stderr, "%s\n", problem.text);
         return EXIT_FAILURE;
     }

@@ -1,5 +1,6 @@
 """Several servers, and the guest of cluster/ on them."""
 
+from processes import wait_until
 from relay import Relay
 from sandbox import BUILD, ICD, YONDER, Server
 
@@ -37,3 +38,22 @@ def counted_nodes(box, closing, count=3):
 
 def bytes_through(*relays):
     return sum(len(stream) for relay in relays for stream in relay.streams)
+
+
+def endure(box, nodes, seed=1, env=None, prefix=()):
+    """Start the checked workload, and wait until it is under way."""
+    return start_on(box, nodes, *prefix, CLUSTER_GUEST, "endure", seed, env=env).await_output("ready")
+
+
+def await_round(guest):
+    """Wait until a whole round of the workload has begun and ended."""
+    wanted = guest.out.count(".") + 2
+    wait_until(lambda: guest.status is not None or guest.out.count(".") >= wanted, "the workload to go on")
+    assert guest.status is None
+
+
+def conclude(guest, lost_nodes=0):
+    await_round(guest)
+    guest.tell()
+    assert guest.succeeds().out.count("lost a node") == lost_nodes
+    return guest

@@ -22,6 +22,10 @@ POCL_NAME = "Portable Computing Language"
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
 SANITIZED = bool(re.search(r"^YONDER_SANITIZE:\w+=.", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+needs_fabric = pytest.mark.skipif(
+    "LIBFABRIC_FOUND:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text(),
+    reason="built without libfabric",
+)
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "allocator_may_return_null=1",

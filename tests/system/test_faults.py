@@ -7,14 +7,16 @@ import pytest
 
 from processes import PATIENCE, cpu_seconds, wait_until, wait_until_gone
 from relay import Relay
-from sandbox import BUILD, sanitizer_options
+from sandbox import BUILD, GUEST, sanitizer_options
 
 CALL_FAILED = 1  # the guest's status
+# What has been killed looks like a broken connection, so it is waited for.
+SHORT = {"YONDER_TIMEOUT": 3}
 
 
-def hold_transfer(box, server, closing, direction):
+def hold_transfer(box, server, closing, direction, env=None):
     relay = closing(Relay(server.port, hold=direction))
-    guest = box.guest(relay.address, "compute", 32)
+    guest = box.guest(relay.address, "compute", 32, env=env)
     assert relay.holding.wait(PATIENCE)
     return relay, guest
 
@@ -34,14 +36,16 @@ def kill(server, victim):
 
 
 @pytest.mark.parametrize("direction", ["up", "down"])
-def test_a_client_killed_in_mid_transfer_frees_its_worker(box, server, closing, direction):
+def test_a_client_killed_in_mid_transfer_frees_its_worker(box, closing, direction):
+    server = box.serve(env=SHORT)
     relay, guest = hold_transfer(box, server, closing, direction)
     guest.signal(signal.SIGKILL)
     wait_until_gone([server.latest_worker()])
     assert box.guest(server.address, "compute").wait().status == 0
 
 
-def test_a_client_killed_in_mid_kernel_frees_its_worker(box, server):
+def test_a_client_killed_in_mid_kernel_frees_its_worker(box):
+    server = box.serve(env=SHORT)
     start_endless_kernel(box, server).signal(signal.SIGKILL)
     wait_until_gone([server.latest_worker()])
     assert box.guest(server.address, "compute").wait().status == 0
@@ -57,7 +61,7 @@ def test_a_server_killed_in_mid_kernel_gives_errors(box, server, victim):
 @pytest.mark.parametrize("direction", ["up", "down"])
 @pytest.mark.parametrize("victim", ["listener", "worker"])
 def test_a_server_killed_in_mid_transfer_gives_an_error(box, server, closing, victim, direction):
-    relay, guest = hold_transfer(box, server, closing, direction)
+    relay, guest = hold_transfer(box, server, closing, direction, SHORT)
     kill(server, victim)
     relay.resume.set()
     assert guest.wait().status == CALL_FAILED
@@ -65,19 +69,27 @@ def test_a_server_killed_in_mid_transfer_gives_an_error(box, server, closing, vi
 
 
 def test_a_stopped_worker_is_given_up_after_the_timeout(box, server):
-    guest = start_endless_kernel(box, server, env={"YONDER_TIMEOUT": 3})
+    guest = start_endless_kernel(box, server, env=SHORT)
     os.kill(server.latest_worker(), signal.SIGSTOP)
     assert "YONDER_TIMEOUT" in guest.succeeds().complaint()
 
 
 def test_a_stopped_client_is_given_up_after_the_timeout(box):
-    server = box.serve(env={"YONDER_TIMEOUT": 3})
+    server = box.serve(env=SHORT)
     guest = box.guest(server.address, "pause").await_output("ready")
     guest.signal(signal.SIGSTOP)
     wait_until_gone([server.latest_worker()])
     guest.signal(signal.SIGCONT)
     guest.tell()
     assert guest.wait().status == CALL_FAILED
+    assert "the server has dropped this program: silent for 3000 ms" in guest.complaint()
+
+
+def test_a_node_that_stays_away_fails_within_the_timeout(box, server, closing):
+    relay = closing(Relay(server.port))
+    guest = box.guest(relay.address, "endless_kernel", env=SHORT).await_output("ready")
+    relay.close()
+    assert "silent for 3000 ms (YONDER_TIMEOUT), after " in guest.succeeds().complaint()
 
 
 def test_neither_a_kernel_nor_a_pause_longer_than_the_timeout_is_silence(box, server):
@@ -88,14 +100,21 @@ def test_neither_a_kernel_nor_a_pause_longer_than_the_timeout_is_silence(box, se
     assert idle.succeeds().err == ""
 
 
-def test_a_crashing_kernel_harms_no_other_client(box):
-    server = box.serve(env=sanitizer_options("handle_segv=0"))
+@pytest.mark.parametrize("transport", ["tcp", "shm"])
+def test_a_crashing_kernel_harms_no_other_client(box, transport):
+    server = box.serve(env=sanitizer_options("handle_segv=0") | {"YONDER_TRANSPORT": "auto"})
     bystander = box.guest(server.address, "pause").await_output("ready")
-    box.guest(server.address, "crashing_kernel").succeeds()
+    guest = box.guest(server.address, "crashing_kernel", env={"YONDER_TRANSPORT": transport})
+    assert "worker on the server crashed (Segmentation fault)" in guest.succeeds().complaint()
     wait_until(lambda: "Segmentation fault" in server.process.err, "the server to log the crash")
     bystander.tell()
     assert bystander.succeeds().err == ""
     box.guest(server.address, "compute").succeeds()
+
+
+def test_a_private_server_tells_of_a_crash_too(box):
+    run = box.run_on("local", GUEST, "crashing_kernel", env=sanitizer_options("handle_segv=0"))
+    assert "worker on the server crashed (Segmentation fault)" in run.succeeds().err
 
 
 def test_many_clients_are_served_at_once(box, server):

@@ -97,7 +97,7 @@ def assert_unharmed(server, bystander):
     bystander.tell()
     assert bystander.succeeds().err == ""
     wait_until_gone(server.serving_workers())
-    assert "ended before its client did" not in server.process.err
+    assert "warning: worker" not in server.process.err
 
 
 def test_a_malformed_request_ends_only_its_own_connection(box, server, bystander):

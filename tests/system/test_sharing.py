@@ -88,6 +88,7 @@ def test_one_of_several_keys_can_be_withdrawn(box):
     server.process.signal(signal.SIGUSR1)
     wait_until_gone(server.serving_workers()[1:])
     assert finishes(first) and not finishes(second)
+    assert "the server has withdrawn this program's key" in second.err
     assert "key differs" in box.yonder("devices", "--on", server.address, env=with_key("kept")).out
     box.guest(server.address, "compute", env=with_key("first")).succeeds()
 

@@ -9,15 +9,10 @@ from pathlib import Path
 import pytest
 
 from processes import cpu_seconds, wait_until, wait_until_gone
-from sandbox import BUILD, FORKING, GUEST, HERE, SOURCE, unshare
+from sandbox import BUILD, FORKING, GUEST, HERE, SOURCE, needs_fabric, unshare
 
 PLAIN = {"YONDER_PLAIN_DATA": 1}
 SHM = {"YONDER_TRANSPORT": "shm"}
-
-needs_fabric = pytest.mark.skipif(
-    "LIBFABRIC_FOUND:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text(),
-    reason="built without libfabric",
-)
 
 
 def using(transport):

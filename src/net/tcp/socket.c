@@ -41,6 +41,13 @@ void tcp_tune(int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &quiet, sizeof quiet);
 }
 
+bool tcp_goes_unanswered(int fd)
+{
+    struct tcp_info info = {0};
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_retransmits || info.tcpi_probes > 1;
+}
+
 /* Returns 0 or an error number. */
 static int connect_by(int fd, const struct addrinfo *candidate, int64_t deadline)
 {

@@ -20,6 +20,9 @@ void tcp_size_buffers(int fd, int size);
 /* Sets an accepted socket up like a connected one. */
 void tcp_tune(int fd);
 
+/* Whether what was sent has had to be repeated, and is still not acknowledged. */
+bool tcp_goes_unanswered(int fd);
+
 /* Whether it is a name, not an address, and stands for nothing that another machine could reach. */
 bool tcp_name_is_only_loopback(const char *host);
 

@@ -7,13 +7,7 @@
 #include "server/worker/session.h"
 #include "server/worker/usage.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
-
-static void report(const struct worker_report *message)
-{
-    send(HANDOFF_FD, message, sizeof *message, MSG_NOSIGNAL);
-}
 
 static struct keys keys_of(const struct worker_setup *setup)
 {
@@ -34,7 +28,7 @@ static bool start_session(const struct worker_setup *setup, const struct caller 
 {
     const size_t index = connection->messages->key_index;
     const char *key_name = setup->keyring.names[index];
-    report(&(struct worker_report){WORKER_CLAIMED, .key = setup->keyring.keys[index]});
+    handoff_report(&(struct worker_report){WORKER_CLAIMED, .key = setup->keyring.keys[index]});
     log_info("%s has connected to worker %d%s%s", name, getpid(), *key_name ? ", with the key " : "",
              key_name);
     if (caller->one_too_many) requests_turn_away(name, setup->most_clients);
@@ -42,21 +36,22 @@ static bool start_session(const struct worker_setup *setup, const struct caller 
     return session_start(connection, name);
 }
 
-static bool admit_client(const struct worker_setup *setup, struct connection *connection)
+static bool admit_client(const struct worker_setup *setup)
 {
+    struct connection connection;
     struct caller caller;
     while (handoff_receive_caller(HANDOFF_FD, &caller)) {
         struct problem problem;
         char name[ADDRESS_TEXT_SIZE];
         /* Meant for a client whose handshake has failed since. */
-        if (caller.preamble.role != ROLE_MESSAGES || caller.preamble.peer) {
+        if (!preamble_starts_session(&caller.preamble)) {
             close(caller.fd);
             continue;
         }
         name_caller(&caller, name);
-        if (handshake_accept(&caller, keys_of(setup), setup->allow_plain_data, connection, &problem))
-            return start_session(setup, &caller, connection, name);
-        report(&(struct worker_report){WORKER_REJECTED});
+        if (handshake_accept(&caller, keys_of(setup), setup->allow_plain_data, &connection, &problem))
+            return start_session(setup, &caller, &connection, name);
+        handoff_report(&(struct worker_report){WORKER_REJECTED});
         log_warning("refused %s: %s", name, problem.text);
     }
     return false;
@@ -64,26 +59,23 @@ static bool admit_client(const struct worker_setup *setup, struct connection *co
 
 void door_serve(const struct worker_setup *setup, const struct problem *drivers)
 {
-    struct connection client;
     struct caller caller;
     if (setup->keyring.count) tls_init(NULL);
-    report(&(struct worker_report){WORKER_READY, *drivers});
-    if (!admit_client(setup, &client)) return;
-    for (bool joined = false; handoff_receive_caller(HANDOFF_FD, &caller);) {
-        if (caller.preamble.peer) {
-            peers_admit(&caller, setup->allow_plain_data);
-            continue;
-        }
-        if (joined) {
-            close(caller.fd);
-            continue;
-        }
+    handoff_report(&(struct worker_report){WORKER_READY, *drivers});
+    if (!admit_client(setup)) return;
+    while (handoff_receive_caller(HANDOFF_FD, &caller)) {
         struct problem problem;
-        struct stream *bulk = handshake_join(&caller, keys_of(setup), &client.terms, &problem);
-        if (bulk)
-            session_attach_bulk(bulk);
-        else
-            log_warning("refused a bulk stream: %s", problem.text);
-        joined = bulk != NULL;
+        char name[ADDRESS_TEXT_SIZE];
+        name_caller(&caller, name);
+        if (caller.preamble.peer ? peers_admit(&caller, setup->allow_plain_data, &problem)
+                                 : session_admit(&caller, &problem))
+            continue;
+        /* A caller gives tries up while its network is failing. */
+        log_at(caller.preamble.again ? LOG_INFO : LOG_WARNING, "refused %s %s: %s", name,
+               caller.preamble.again  ? "to resume"
+               : caller.preamble.peer ? "as another node"
+                                      : "a bulk stream",
+               problem.text);
     }
+    session_leave("the server is stopping");
 }

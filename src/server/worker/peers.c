@@ -1,6 +1,7 @@
 #include "server/worker/peers.h"
 
 #include "base/containers.h"
+#include "net/reception.h"
 #include "server/worker/requests.h"
 #include "server/worker/session.h"
 
@@ -18,9 +19,8 @@ struct peer {
     uint32_t id;
     struct key key;
     bool plain_data;
-    enum { EXPECTED, ADMITTED, JOINED } door; /* the door's own, as are the terms */
-    struct terms terms;
-    struct link *link;
+    enum { EXPECTED, ADMITTED, DIALLED } door;
+    struct reception reception; /* only its link, if this end has dialled */
     struct signal *signals;
     UT_hash_handle hh;
 };
@@ -37,7 +37,7 @@ static struct peer *find(uint32_t id)
 struct link *peer_link(uint32_t id)
 {
     const struct peer *peer = find(id);
-    return peer ? peer->link : NULL;
+    return peer ? peer->reception.link : NULL;
 }
 
 /* ---- Signals ---- */
@@ -65,7 +65,7 @@ cl_int peer_take_signal(uint32_t id, uint64_t transfer)
 {
     struct peer *peer = find(id);
     struct signal *signal;
-    if (!peer || !peer->link) return CL_OUT_OF_RESOURCES;
+    if (!peer || !peer->reception.link) return CL_OUT_OF_RESOURCES;
     HASH_FIND(hh, peer->signals, &transfer, sizeof transfer, signal);
     if (!signal) return CL_QUEUED;
     cl_int status = signal->status;
@@ -80,6 +80,15 @@ cl_int serve_call_off(const struct wire_call_off *asked, struct request *request
     SESSION_LOCKED;
     struct peer *peer = find(asked->peer);
     if (peer) note_signal(peer, asked->transfer, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    return CL_SUCCESS;
+}
+
+cl_int serve_drop_peer(const struct wire_drop_peer *asked, struct request *request)
+{
+    (void)request;
+    SESSION_LOCKED;
+    struct link *link = peer_link(asked->peer);
+    if (link) link_close(link, "the client has lost that node");
     return CL_SUCCESS;
 }
 
@@ -98,7 +107,7 @@ static void lose(struct link *link, const char *why)
 {
     log_debug("a link to another node has ended: %s", why);
     struct peer *peer = link->owner;
-    peer->link = NULL;
+    peer->reception.link = NULL;
     WIRE_PUT(link_begin(session_link()), peer_lost, peer->id);
     link_end(session_link());
     session_wake();
@@ -106,13 +115,7 @@ static void lose(struct link *link, const char *why)
 
 /* ---- Meeting ---- */
 
-static bool open_link(struct peer *peer, const struct connection *connection)
-{
-    static const struct link_handlers handlers = {take_message, lose};
-    SESSION_LOCKED;
-    peer->link = link_open(&session_loop, connection, &handlers, peer);
-    return peer->link != NULL;
-}
+static const struct link_handlers handlers = {take_message, lose};
 
 static struct peer *add(uint32_t id, struct blob key, bool plain_data)
 {
@@ -140,38 +143,26 @@ static struct peer *find_locking(uint32_t id)
     return find(id);
 }
 
-static bool join(struct peer *peer, const struct caller *caller, struct problem *problem)
+static bool accept_peer(struct peer *peer, const struct caller *caller, bool allow_plain_data,
+                        struct problem *problem)
 {
-    struct stream *bulk = handshake_join(caller, (struct keys){&peer->key, 1}, &peer->terms, problem);
+    struct connection connection;
+    if (!handshake_accept(caller, (struct keys){&peer->key, 1}, allow_plain_data && peer->plain_data,
+                          &connection, problem))
+        return false;
     SESSION_LOCKED;
-    if (bulk && peer->link)
-        bulk_attach(peer->link, bulk);
-    else
-        stream_close(bulk);
-    return bulk != NULL;
+    peer->door = ADMITTED;
+    return reception_open(&peer->reception, &session_loop, &connection, &handlers, peer) ||
+           FAIL(problem, "out of memory");
 }
 
-void peers_admit(const struct caller *caller, bool allow_plain_data)
+bool peers_admit(const struct caller *caller, bool allow_plain_data, struct problem *problem)
 {
     struct peer *peer = find_locking(caller->preamble.peer);
-    struct connection connection;
-    struct problem problem;
-    bool passed;
-    if (!peer || peer->door != (caller->preamble.role == ROLE_MESSAGES ? EXPECTED : ADMITTED)) {
-        close(caller->fd);
-        passed = FAIL(&problem, "the client has not announced it");
-    } else if (peer->door == ADMITTED) {
-        passed = join(peer, caller, &problem);
-    } else {
-        passed = handshake_accept(caller, (struct keys){&peer->key, 1}, allow_plain_data && peer->plain_data,
-                                  &connection, &problem) &&
-                 (open_link(peer, &connection) || FAIL(&problem, "out of memory"));
-        peer->terms = connection.terms;
-    }
-    if (passed)
-        peer->door++;
-    else
-        log_warning("refused another node: %s", problem.text);
+    if (peer && peer->door == EXPECTED) return accept_peer(peer, caller, allow_plain_data, problem);
+    if (peer && peer->door == ADMITTED) return reception_take(&peer->reception, caller, problem);
+    close(caller->fd);
+    return FAIL(problem, "the client has not announced it");
 }
 
 struct dial {
@@ -187,8 +178,10 @@ static void run_dial(struct errand *errand)
 {
     struct dial *dial = (struct dial *)errand;
     struct connection connection;
-    dial->reached =
-        handshake_dial(&dial->destination, &connection, &dial->problem) && open_link(dial->peer, &connection);
+    if (!handshake_dial(&dial->destination, &connection, &dial->problem)) return;
+    SESSION_LOCKED;
+    dial->peer->reception.link = link_open(&session_loop, &connection, &handlers, dial->peer);
+    dial->reached = dial->peer->reception.link != NULL;
 }
 
 static void finish_dial(struct errand *errand)
@@ -208,12 +201,13 @@ cl_int serve_dial_peer(const struct wire_dial_peer *asked, struct request *reque
     dial->request.ticket = request->ticket;
     request->ticket = 0;
     dial->peer = add(asked->peer, asked->key, false);
-    dial->peer->door = JOINED;
+    dial->peer->door = DIALLED;
     struct destination *to = &dial->destination;
     *to = (struct destination){.address.port = (uint16_t)asked->port,
                                .key = dial->peer->key,
                                .peer = asked->known_as,
-                               .plain_data = asked->plain_data};
+                               .plain_data = asked->plain_data,
+                               .resumable = shortcut_enabled(SHORTCUT_RESUME)};
     snprintf(to->address.host, sizeof to->address.host, "%s", asked->host);
     if (asked->port == 0) to->local_name = to->address.host;
     memcpy(&to->id, asked->connection.data, sizeof to->id);

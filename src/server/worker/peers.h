@@ -9,7 +9,7 @@
 #include "wire/opencl.h"
 
 /* For the door: takes a socket whose preamble names a peer. */
-void peers_admit(const struct caller *caller, bool allow_plain_data);
+bool peers_admit(const struct caller *caller, bool allow_plain_data, struct problem *problem);
 
 /* Call these with the loop's lock held. */
 

@@ -3,6 +3,8 @@
 #include "base/containers.h"
 #include "base/settings.h"
 #include "base/thread.h"
+#include "net/reception.h"
+#include "server/handoff.h"
 #include "server/worker/load.h"
 #include "server/worker/requests.h"
 #include "server/worker/schedule.h"
@@ -21,7 +23,7 @@ enum { FULL_INBOX = 4 << 20, FULL_OUTBOX = 16 << 20 };
 struct loop session_loop = LOOP_INITIALIZER;
 
 static struct {
-    struct link *link;
+    struct reception client;
     char client_name[ADDRESS_TEXT_SIZE];
     struct bytes inbox; /* messages, each after its u64 size */
     struct errand *returned;
@@ -49,33 +51,50 @@ static bool take_message(struct link *link, struct blob message)
 }
 
 /* Ending the process frees all that the client had, even under a kernel that is still running. */
+static _Noreturn void end_process(const char *why)
+{
+    struct worker_report report = {WORKER_LEAVING};
+    problem_set(&report.problem, "%s", why);
+    handoff_report(&report);
+    _exit(0);
+}
+
 static void end_session(struct link *link, const char *why)
 {
     (void)link;
     log_info("%s has left: %s", session.client_name, why);
-    _exit(0);
+    end_process(why);
 }
 
 void session_refuse(const char *why)
 {
     log_warning("dropped %s: %s", session.client_name, why);
-    _exit(0);
+    end_process(why);
+}
+
+static void log_interruption(struct link *link, const char *why)
+{
+    (void)link;
+    if (why)
+        log_info("%s is cut off, and may resume: %s", session.client_name, why);
+    else
+        log_info("%s has resumed", session.client_name);
 }
 
 struct link *session_link(void)
 {
-    return session.link;
+    return session.client.link;
 }
 
 struct bytes *session_begin(void)
 {
     lock();
-    return link_begin(session.link);
+    return link_begin(session.client.link);
 }
 
 void session_end(void)
 {
-    link_end(session.link);
+    link_end(session.client.link);
     unlock();
 }
 
@@ -124,7 +143,7 @@ void session_run_errand(struct errand *errand)
 static bool outbox_has_room(void *unused)
 {
     (void)unused;
-    return link_backlog(session.link) < FULL_OUTBOX;
+    return link_backlog(session.client.link) < FULL_OUTBOX;
 }
 
 static bool has_work(void *unused)
@@ -145,7 +164,7 @@ static struct errand *collect(struct bytes *messages)
     *messages = arrived;
     session.returned = NULL;
     session.woken = false;
-    link_resume(session.link);
+    link_resume(session.client.link);
     unlock();
     return returned;
 }
@@ -199,19 +218,23 @@ static void *execute(void *unused)
 
 bool session_start(const struct connection *connection, const char *client_name)
 {
-    static const struct link_handlers handlers = {take_message, end_session};
+    static const struct link_handlers handlers = {take_message, end_session, log_interruption};
     snprintf(session.client_name, sizeof session.client_name, "%s", client_name);
     load_show_client(client_name);
     lock();
-    session.link = link_open(&session_loop, connection, &handlers, NULL);
-    bool opened = session.link != NULL;
+    bool opened = reception_open(&session.client, &session_loop, connection, &handlers, NULL);
     unlock();
     return opened && thread_start(NULL, "yonder-execute", execute, NULL);
 }
 
-void session_attach_bulk(struct stream *stream)
+bool session_admit(const struct caller *caller, struct problem *problem)
 {
-    lock();
-    bulk_attach(session.link, stream);
-    unlock();
+    return reception_take(&session.client, caller, problem);
+}
+
+void session_leave(const char *why)
+{
+    if (!loop_lock_soon(&session_loop)) return;
+    loop_close_links(&session_loop, why);
+    end_session(session.client.link, why);
 }

@@ -13,7 +13,10 @@ extern struct loop session_loop;
 #define SESSION_LOCKED HOLDING(&session_loop.lock)
 
 bool session_start(const struct connection *connection, const char *client_name);
-void session_attach_bulk(struct stream *stream);
+/* For the door: takes a later socket of the client's. */
+bool session_admit(const struct caller *caller, struct problem *problem);
+/* Says farewell to the client and the peers. */
+void session_leave(const char *why);
 
 /* The client's link. Use it with the loop's lock held; the process ends when it closes. */
 struct link *session_link(void);
