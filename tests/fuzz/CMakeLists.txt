@@ -30,14 +30,15 @@ function(add_fuzzer name)
     target_link_libraries(fuzz-${name} PRIVATE fuzz_stage)
     target_link_options(fuzz-${name} PRIVATE LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/common/life.ld)
   endif()
+  list(APPEND arg_WRAP clock_gettime getrandom)
   list(TRANSFORM arg_WRAP PREPEND LINKER:--wrap=)
-  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=clock_gettime ${arg_WRAP})
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer ${arg_WRAP})
 endfunction()
 
 file(GLOB worker_sources CONFIGURE_DEPENDS ${src}/server/worker/*.c)
 list(FILTER worker_sources EXCLUDE REGEX "/(main|door)\\.c$")
 add_fuzzer(worker STAGED SOURCES ${worker_sources} LIBRARIES yonder_listener yonder_wire
-  WRAP SHA256 binary_survives_trial make_parent_folders)
+  WRAP SHA256 binary_survives_trial handoff_report make_parent_folders)
 add_fuzzer(client STAGED LIBRARIES yonder_client WRAP pthread_join pthread_atfork)
 
 if(YONDER_FUZZ)
@@ -47,12 +48,16 @@ if(YONDER_FUZZ)
   target_include_directories(cci_without_sockets PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(cci_without_sockets PUBLIC yonder_net)
 endif()
-add_fuzzer(cci LIBRARIES cci_without_sockets WRAP getrandom)
+add_fuzzer(cci LIBRARIES cci_without_sockets)
 
 set(cli_sources mpi_elf.c mpi_program.c observe.c options.c remote.c show.c top_describe.c top_table.c)
 list(TRANSFORM cli_sources PREPEND ${src}/cli/)
 add_fuzzer(files SOURCES ${cli_sources} LIBRARIES yonder_client yonder_results cci_without_sockets
   WRAP realpath access pipe2 fork fabric_check clearenv unsetenv putenv setting_text)
+
+add_fuzzer(net LIBRARIES yonder_listener
+  WRAP accept4 poll ppoll thread_start install_path handoff_send_caller tcp_connect fabric_has_hardware
+    local_connect local_listen local_accept local_is_socket)
 
 if(LIBFABRIC_FOUND)
   add_fuzzer(carriers LIBRARIES yonder_net

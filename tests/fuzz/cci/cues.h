@@ -18,4 +18,4 @@ enum cue {
     CUE_NEGLECT_EVENTS, /* for this many cues */
 };
 
-enum { MEMORY_SIZE = 40 << 10, RANDOM_BYTE = 0x11 };
+enum { MEMORY_SIZE = 40 << 10 };

@@ -21,13 +21,6 @@ static struct {
     unsigned peer_count, neglect;
 } run;
 
-/* So that a script can know handles and addressees. */
-ssize_t __wrap_getrandom(void *to, size_t size, unsigned flags)
-{
-    memset(to, RANDOM_BYTE, size);
-    return (ssize_t)size;
-}
-
 static int new_peer(void)
 {
     int ends[2];

@@ -29,6 +29,12 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
     return 0;
 }
 
+ssize_t __wrap_getrandom(void *to, size_t size, unsigned flags)
+{
+    memset(to, RANDOM_BYTE, size);
+    return (ssize_t)size;
+}
+
 bool record_next(struct cursor *script, struct record *record)
 {
     record->tag = cursor_u32(script);
@@ -53,7 +59,6 @@ void write_file(const char *path, struct blob content)
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
 {
-    (void)status, (void)type, (void)position;
     return remove(path);
 }
 
@@ -100,7 +105,6 @@ static const char *option(char **arguments, const char *name)
 
 int LLVMFuzzerInitialize(int *count, char ***arguments)
 {
-    (void)count;
     scratch_folder = option(*arguments, "--scratch=");
     seed_folder = option(*arguments, "--seeds=");
     if (!scratch_folder || *scratch_folder != '/' || chdir(scratch_folder) != 0) {

@@ -20,6 +20,9 @@ void harness_run(struct blob script);
 
 /* ---- For them ---- */
 
+/* getrandom gives only this, so that a script can know tokens and handles. */
+enum { RANDOM_BYTE = 0x11 };
+
 bool record_next(struct cursor *script, struct record *record);
 void record_put(struct bytes *script, uint32_t tag, struct blob body);
 

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/thread.h"
+#include "net/reception.h"
 #include "net/tls.h"
 
 #include <stdio.h>
@@ -49,7 +50,6 @@ void cue_put(struct bytes *script, uint32_t cue, uint32_t number)
 
 bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
-    (void)thread, (void)name;
     struct thread *started = malloc(sizeof *started);
     REQUIRE(started);
     *started = (struct thread){run, argument};
@@ -82,20 +82,17 @@ void job_queue_post(struct job_queue *queue, struct job *job)
 
 void job_queue_after_fork(struct job_queue *queue)
 {
-    (void)queue;
 }
 
 /* ---- Handshakes succeed at once, and reach nobody ---- */
 
 bool tls_init(void (*stop)(void))
 {
-    (void)stop;
     return true;
 }
 
 bool handshake_dial(struct destination *destination, struct connection *connection, struct problem *problem)
 {
-    (void)destination;
     *connection = (struct connection){0};
     return stage.link_count < MOST_LINKS || FAIL(problem, "the stage is full");
 }
@@ -103,21 +100,19 @@ bool handshake_dial(struct destination *destination, struct connection *connecti
 bool handshake_accept(const struct caller *caller, struct keys keys, bool allow_plain_data,
                       struct connection *connection, struct problem *problem)
 {
-    (void)caller, (void)keys, (void)allow_plain_data;
     return handshake_dial(NULL, connection, problem);
 }
 
-struct stream *handshake_join(const struct caller *caller, struct keys keys, const struct terms *terms,
-                              struct problem *problem)
+bool reception_open(struct reception *reception, struct loop *loop, const struct connection *connection,
+                    const struct link_handlers *handlers, void *owner)
 {
-    (void)caller, (void)keys, (void)terms;
-    problem_set(problem, "the stage has no streams");
-    return NULL;
+    reception->link = link_open(loop, connection, handlers, owner);
+    return reception->link != NULL;
 }
 
-void stream_close(struct stream *stream)
+bool reception_take(struct reception *reception, const struct caller *caller, struct problem *problem)
 {
-    REQUIRE(!stream);
+    return FAIL(problem, "the stage has no streams");
 }
 
 /* ---- Links ---- */
@@ -130,7 +125,6 @@ static struct staged_link *staged(struct link *link)
 struct link *link_open(struct loop *loop, const struct connection *connection,
                        const struct link_handlers *handlers, void *owner)
 {
-    (void)connection;
     struct staged_link *link = stage.link_count < MOST_LINKS ? malloc(sizeof *link) : NULL;
     if (!link) return NULL;
     *link = (struct staged_link){{.loop = loop, .handlers = handlers, .owner = owner}, stage.link_count};
@@ -190,12 +184,6 @@ void bulk_send(struct link *link, struct piece *piece)
 void bulk_receive(struct link *link, struct piece *piece)
 {
     bulk_send(link, piece);
-}
-
-void bulk_attach(struct link *link, struct stream *stream)
-{
-    (void)link;
-    stream_close(stream);
 }
 
 static bool move_pieces(struct staged_link *link)
@@ -306,7 +294,6 @@ void stage_play_out(struct loop *loop)
 
 void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t spin, int64_t deadline)
 {
-    (void)spin;
     while (!done(argument)) {
         bool wait_can_end = step(loop);
         if (deadline != NEVER) return;
@@ -316,15 +303,18 @@ void loop_wait(struct loop *loop, bool (*done)(void *), void *argument, int64_t 
 
 void loop_poll(struct loop *loop)
 {
-    (void)loop;
     reap();
+}
+
+void loop_close_links(struct loop *loop, const char *why)
+{
+    close_links();
 }
 
 /* With one thread and no batches, these have nothing to do. */
 #define IDLE(name)               \
     void name(struct loop *loop) \
     {                            \
-        (void)loop;              \
     }
 IDLE(loop_flush)
 IDLE(loop_notify)
@@ -334,6 +324,5 @@ IDLE(loop_stop)
 
 bool loop_lock_soon(struct loop *loop)
 {
-    (void)loop;
     return false;
 }

@@ -1,6 +1,7 @@
 /* A worker's session with a client that the script plays: every request, signals from other workers, sealed
  * binaries and included files. */
 #include "common/life.h"
+#include "server/handoff.h"
 #include "server/worker/devices.h"
 #include "server/worker/load.h"
 #include "server/worker/peers.h"
@@ -25,9 +26,12 @@ unsigned char *__wrap_SHA256(const unsigned char *data, size_t size, unsigned ch
 
 bool __wrap_binary_survives_trial(struct blob native, uint64_t device)
 {
-    (void)device;
     touch(native.data, native.size);
     return !driver_fails();
+}
+
+void __wrap_handoff_report(const struct worker_report *report)
+{
 }
 
 bool __real_make_parent_folders(const char *path);
@@ -45,7 +49,8 @@ bool __wrap_make_parent_folders(const char *path)
 static void admit_peer(uint32_t peer)
 {
     pthread_mutex_unlock(&session_loop.lock);
-    peers_admit(&(struct caller){.fd = -1, .preamble = {.role = ROLE_MESSAGES, .peer = peer}}, false);
+    peers_admit(&(struct caller){.fd = -1, .preamble = {.role = ROLE_MESSAGES, .peer = peer}}, false,
+                &(struct problem){0});
     pthread_mutex_lock(&session_loop.lock);
 }
 

@@ -222,6 +222,7 @@ static void peers(void)
     peer_transfer(2, false);
     TELL(call_off, 1, command + 1);
     peer_transfer(1, false);
+    TELL(drop_peer, 1);
     cue_put(&script, CUE_CLOSE, 2);
     cue_put(&script, CUE_RAW, WIRE_TAG_hello);
     send();
