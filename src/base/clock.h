@@ -17,6 +17,11 @@ static inline int64_t clock_now(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+static inline double seconds_now(void)
+{
+    return (double)clock_now() / SECOND;
+}
+
 /* Cheaper, and advances only every few milliseconds. */
 static inline int64_t clock_coarse(void)
 {

@@ -3,9 +3,9 @@
 #include "base/settings.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -45,22 +45,48 @@ void log_make_printable(char *text)
     }
 }
 
-void log_at(enum log_level level, const char *format, ...)
+/* The line and its newline are written at once, so that those of several processes do not mix. */
+static void write_line(int file, bool to_errors, const char *prefix, const char *format, va_list arguments)
 {
-    if (level > (log_route.level ? log_route.level : settings()->log_level)) return;
     int saved_errno = errno;
     char line[2048];
-    int prefix = snprintf(line, sizeof line, "yonder: %s: ", log_level_names[level]);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
-    va_end(arguments);
+    int start = snprintf(line, sizeof line, "%.256s", prefix);
+    vsnprintf(line + start, sizeof line - (size_t)start, format, arguments);
     log_make_printable(line);
     size_t length = strlen(line);
     line[length] = '\n';
-    if (log_route.file >= 0) write_all(log_route.file, line, length + 1);
-    if (log_route.file < 0 || level <= LOG_WARNING) write_all(STDERR_FILENO, line, length + 1);
+    if (file >= 0) write_all(file, line, length + 1);
+    if (to_errors) write_all(STDERR_FILENO, line, length + 1);
     errno = saved_errno;
+}
+
+void log_line(const char *prefix, const char *format, va_list arguments)
+{
+    write_line(-1, true, prefix, format, arguments);
+}
+
+void log_as_program(const char *format, va_list arguments)
+{
+    char prefix[NAME_MAX + sizeof ": "];
+    snprintf(prefix, sizeof prefix, "%s: ", program_invocation_short_name);
+    log_line(prefix, format, arguments);
+}
+
+struct log_prefix log_prefix(enum log_level level)
+{
+    struct log_prefix prefix;
+    snprintf(prefix.text, sizeof prefix.text, "yonder: %s: ", log_level_names[level]);
+    return prefix;
+}
+
+void log_at(enum log_level level, const char *format, ...)
+{
+    if (level > (log_route.level ? log_route.level : settings()->log_level)) return;
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(log_route.file, log_route.file < 0 || level <= LOG_WARNING, log_prefix(level).text, format,
+               arguments);
+    va_end(arguments);
 }
 
 void problem_set(struct problem *problem, const char *format, ...)

@@ -1,6 +1,7 @@
 /* One-line messages on standard error, and the reasons that functions give for failing. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -21,6 +22,19 @@ void log_at(enum log_level level, const char *format, ...) __attribute__((format
 #define log_warning(...) log_at(LOG_WARNING, __VA_ARGS__)
 #define log_info(...) log_at(LOG_INFO, __VA_ARGS__)
 #define log_debug(...) log_at(LOG_DEBUG, __VA_ARGS__)
+
+/* These write a line to standard error, whatever YONDER_LOG says. The second starts it with the program's
+ * name. */
+void log_line(const char *prefix, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+void log_as_program(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+
+struct log_prefix {
+    char text[24];
+};
+
+/* Such as "yonder: warning: ". */
+struct log_prefix log_prefix(enum log_level level);
 
 /* Replaces control characters, so that a name from a user or a peer cannot forge a line or drive a terminal.
  */

@@ -3,8 +3,6 @@
 #include "base/bytes.h"
 #include "base/settings.h"
 
-#include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
@@ -46,16 +44,10 @@ void debug_start(void)
 
 void debug_print(const char *format, ...)
 {
-    int saved_errno = errno;
-    char line[2048];
-    int prefix = snprintf(line, sizeof line, "cci:%d:", (int)getpid());
+    char prefix[24];
+    snprintf(prefix, sizeof prefix, "cci:%d:", (int)getpid());
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
+    log_line(prefix, format, arguments);
     va_end(arguments);
-    log_make_printable(line);
-    size_t length = strlen(line);
-    line[length] = '\n';
-    write_all(STDERR_FILENO, line, length + 1);
-    errno = saved_errno;
 }

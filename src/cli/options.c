@@ -2,20 +2,15 @@
 
 #include "base/log.h"
 
-#include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 int complain(int status, const char *format, ...)
 {
-    char line[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    log_as_program(format, arguments);
     va_end(arguments);
-    log_make_printable(line);
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
     return status;
 }
 

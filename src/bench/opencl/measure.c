@@ -1,32 +1,21 @@
 #include "bench/opencl/measure.h"
 
+#include "base/log.h"
 #include "bench/statistics.h"
 
-#include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 void die(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s: ", program_invocation_short_name);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    log_as_program(format, arguments);
     va_end(arguments);
     _exit(EXIT_FAILURE); /* a broken driver may hang in its exit handlers */
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 double median(double *samples, size_t count)

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/clock.h"
 
 enum { HANG_SECONDS = 120 };
 
 #define REQUIRE(condition, why) ((condition) ? (void)0 : die("%s", why))
 
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-double seconds_now(void);
 
 /* Sorts the samples. */
 double median(double *samples, size_t count);

@@ -1,8 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 add_library(cci_program STATIC program.c)
-target_include_directories(cci_program PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(cci_program PUBLIC cci)
+target_link_libraries(cci_program PUBLIC cci yonder_base)
 
 # The programs find the library relative to themselves, so the tree works wherever it is put.
 function(add_cci_program name folder path_to_lib)

@@ -1,13 +1,13 @@
 #include "cli/cci/program.h"
 
+#include "base/log.h"
+
 #include <poll.h>
 #include <sched.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
-#include <time.h>
 
 enum {
     PATIENCE_SECONDS = 10,
@@ -21,9 +21,7 @@ void fail(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s: ", program_invocation_short_name);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    log_as_program(format, arguments);
     va_end(arguments);
     exit(EXIT_FAILURE);
 }
@@ -119,13 +117,6 @@ void close_side(struct side *side)
 {
     check(cci_destroy_endpoint(side->endpoint), "cci_destroy_endpoint");
     stop_library();
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* `since` starts as 0. */

@@ -1,6 +1,8 @@
 /* What CCI's programs share. A function that fails says why, and ends the process with status 1. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <cci.h>
 #include <getopt.h>
 #include <stdbool.h>
@@ -79,5 +81,3 @@ cci_rma_handle_t *register_memory(struct side *side, void *start, uint64_t size,
 /* Bytes that look random. A shorter pattern is the start of a longer one with the same seed. */
 void fill_pattern(uint8_t *data, size_t size, uint64_t seed);
 bool has_pattern(const uint8_t *data, size_t size, uint64_t seed);
-
-double seconds_now(void);

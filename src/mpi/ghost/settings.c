@@ -7,10 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define SEPARATORS ",;| "
 
@@ -195,14 +192,8 @@ void ghost_say(enum verbosity kind, const char *format, ...)
 {
     if (!(ghost_settings()->verbose & kind)) return;
     enum log_level level = kind == VERBOSE_ERR ? LOG_ERROR : kind == VERBOSE_WARN ? LOG_WARNING : LOG_INFO;
-    char line[1024];
-    int prefix = snprintf(line, sizeof line, "yonder: %s: ", log_level_names[level]);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + prefix, sizeof line - (size_t)prefix, format, arguments);
+    log_line(log_prefix(level).text, format, arguments);
     va_end(arguments);
-    log_make_printable(line);
-    size_t length = strlen(line);
-    line[length] = '\n';
-    write_all(STDERR_FILENO, line, length + 1);
 }
