@@ -1,14 +1,13 @@
 #include "base/settings.h"
 
-#include "base/bytes.h"
 #include "base/clock.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,41 +16,26 @@ const char *const transport_names[] = {"auto", "tcp", "shm", "fabric"};
 static struct settings current = {
     .log_level = LOG_WARNING, .timeout = 30 * SECOND, .fabric_timeout = 5 * SECOND};
 
-static int find_word(const char *word, size_t length, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strlen(words[i]) == length && strncasecmp(word, words[i], length) == 0) return (int)i;
-    return -1;
-}
-
-static bool parse_switch(const char *text, bool *value)
-{
-    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    int found = find_word(text, strlen(text), words, COUNT(words));
-    if (found >= 0) *value = found % 2;
-    return found >= 0;
-}
-
 static bool parse_plain_data(const char *text)
 {
-    return parse_switch(text, &current.plain_data);
+    return word_to_switch(text, &current.plain_data);
 }
 
 static bool parse_mirror(const char *text)
 {
-    return parse_switch(text, &current.mirror);
+    return word_to_switch(text, &current.mirror);
 }
 
 static bool parse_log(const char *text)
 {
-    int found = find_word(text, strlen(text), log_level_names, COUNT(log_level_names));
+    int found = word_find(word_of(text), log_level_names, COUNT(log_level_names));
     if (found >= 0) current.log_level = (enum log_level)found;
     return found >= 0;
 }
 
 static bool parse_transport(const char *text)
 {
-    int found = find_word(text, strlen(text), transport_names, COUNT(transport_names));
+    int found = word_find(word_of(text), transport_names, COUNT(transport_names));
     if (found >= 0) current.transport = (enum transport)found;
     return found >= 0;
 }
@@ -59,7 +43,7 @@ static bool parse_transport(const char *text)
 static bool parse_progress(const char *text)
 {
     static const char *const words[] = {"thread", "caller"};
-    int found = find_word(text, strlen(text), words, COUNT(words));
+    int found = word_find(word_of(text), words, COUNT(words));
     current.caller_progress = found == 1;
     return found >= 0;
 }
@@ -67,7 +51,7 @@ static bool parse_progress(const char *text)
 static bool parse_fabric_devices(const char *text)
 {
     static const char *const words[] = {"all", "ib", "infiniband", "iw", "iwarp"};
-    int found = find_word(text, strlen(text), words, COUNT(words));
+    int found = word_find(word_of(text), words, COUNT(words));
     if (found >= 0) current.fabric_devices = (enum fabric_devices)((found + 1) / 2);
     return found >= 0;
 }
@@ -99,12 +83,10 @@ static bool parse_fabric_timeout(const char *text)
 static bool parse_disable(const char *text)
 {
     static const char *const words[] = {"batch", "spin", "inline", "map", "direct", "sockets", "resume"};
-    while (*(text += strspn(text, ", "))) {
-        size_t length = strcspn(text, ", ");
-        int found = find_word(text, length, words, COUNT(words));
+    for (struct blob word; word_next(&text, ", ", &word);) {
+        int found = word_find(word, words, COUNT(words));
         if (found < 0) return false;
         current.disabled |= 1U << found;
-        text += length;
     }
     return true;
 }

@@ -1,10 +1,9 @@
 #include "cci/debug.h"
 
-#include "base/bytes.h"
 #include "base/settings.h"
+#include "base/words.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 /* In the order of their bits. */
@@ -13,32 +12,25 @@ static const char *const topic_names[] = {"mem",  "msg",  "peer", "conn", "err",
 
 unsigned debug_topics;
 
-static bool is_word(const char *text, size_t length, const char *word)
+static unsigned topics_named(struct blob word)
 {
-    return strlen(word) == length && strncasecmp(text, word, length) == 0;
-}
-
-static unsigned topics_named(const char *text, size_t length)
-{
-    for (size_t i = 0; i < COUNT(topic_names); i++)
-        if (is_word(text, length, topic_names[i])) return 1U << i;
-    return is_word(text, length, "all") ? ~0U : 0;
+    int found = word_find(word, topic_names, COUNT(topic_names));
+    if (found >= 0) return 1U << found;
+    return word_find(word, &(const char *){"all"}, 1) == 0 ? ~0U : 0;
 }
 
 void debug_start(void)
 {
     debug_topics = settings()->log_level == LOG_OFF ? 0 : DEBUG_ERR | DEBUG_WARN;
     const char *text = setting_text("CCI_DEBUG");
-    while (text && *(text += strspn(text, ", "))) {
-        size_t length = strcspn(text, ", ");
-        unsigned topics = topics_named(text, length);
+    for (struct blob word; text && word_next(&text, ", ", &word);) {
+        unsigned topics = topics_named(word);
         if (!topics)
             DEBUG(WARN,
                   "CCI_DEBUG has '%.*s'; choose from mem, msg, peer, conn, err, func, info, warn, ctp, ep "
                   "and all",
-                  (int)length, text);
+                  (int)word.size, (const char *)word.data);
         debug_topics |= topics;
-        text += length;
     }
 }
 

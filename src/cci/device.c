@@ -25,14 +25,14 @@ static unsigned allowed_kinds(void)
     if (!text) return ALL_KINDS;
     bool excludes = text[strspn(text, " ")] == '^';
     unsigned named = 0;
-    while (*(text += strspn(text, ", ^"))) {
-        size_t length = strcspn(text, ", ");
-        enum device_kind kind = device_kind_named(text, length);
+    text += strspn(text, ", ^");
+    for (struct blob word; word_next(&text, ", ", &word); text += strspn(text, ", ^")) {
+        enum device_kind kind = device_kind_named(word);
         if (kind < DEVICE_KINDS)
             named |= 1U << kind;
         else if (!excludes)
-            DEBUG(WARN, "CCI_CTP has '%.*s'; the transports are sock, tcp, sm and verbs", (int)length, text);
-        text += length;
+            DEBUG(WARN, "CCI_CTP has '%.*s'; the transports are sock, tcp, sm and verbs", (int)word.size,
+                  (const char *)word.data);
     }
     return excludes ? ALL_KINDS & ~named : named;
 }

@@ -1,6 +1,5 @@
 #include "cci/device_setup.h"
 
-#include "base/bytes.h"
 #include "base/containers.h"
 #include "cci/debug.h"
 #include "cci/interfaces.h"
@@ -41,13 +40,10 @@ struct draft {
     enum setup_result result;
 };
 
-enum device_kind device_kind_named(const char *name, size_t length)
+enum device_kind device_kind_named(struct blob name)
 {
-    enum device_kind kind = 0;
-    while (kind < DEVICE_KINDS && (strlen(device_kind_names[kind]) != length ||
-                                   strncasecmp(name, device_kind_names[kind], length) != 0))
-        kind++;
-    return kind;
+    int found = word_find(name, device_kind_names, DEVICE_KINDS);
+    return found < 0 ? DEVICE_KINDS : (enum device_kind)found;
 }
 
 static void skip(struct draft *draft, unsigned line, const char *cause, const char *subject)
@@ -98,13 +94,10 @@ static unsigned number_of(struct draft *draft, const char *key, unsigned least, 
 
 static bool switch_of(struct draft *draft, const char *key)
 {
-    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
     const struct config_setting *setting = setting_of(draft, key);
-    if (!setting) return false;
-    for (size_t i = 0; i < COUNT(words); i++)
-        if (strcasecmp(setting->value, words[i]) == 0) return i % 2;
-    refuse(draft, setting, "0 or 1");
-    return false;
+    bool value = false;
+    if (setting && !word_to_switch(setting->value, &value)) refuse(draft, setting, "0 or 1");
+    return value;
 }
 
 static void read_kind(struct draft *draft)
@@ -120,7 +113,7 @@ static void read_kind(struct draft *draft)
         config_fail(draft->setup->config, transport->line, &draft->setup->problem,
                     "[%s] has a transport on line %u already", draft->section->name, setting->line);
     }
-    draft->device->kind = device_kind_named(transport->value, strlen(transport->value));
+    draft->device->kind = device_kind_named(word_of(transport->value));
     if (draft->device->kind == DEVICE_KINDS)
         skip(draft, transport->line, "the transports are sock, tcp, sm and verbs, not ", transport->value);
     else if (!(draft->setup->allowed_kinds & 1U << draft->device->kind))

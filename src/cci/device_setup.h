@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/config.h"
+#include "base/words.h"
 #include "cci/device.h"
 
 #include <ifaddrs.h>
@@ -20,7 +21,7 @@ struct device_setup {
 };
 
 /* DEVICE_KINDS if there is no such transport. */
-enum device_kind device_kind_named(const char *name, size_t length);
+enum device_kind device_kind_named(struct blob name);
 
 /* `device` starts as zeros. Whatever the result, it needs device_clear. */
 enum setup_result device_set_up(struct device_setup *setup, const struct config_section *section,

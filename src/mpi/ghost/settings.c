@@ -1,15 +1,13 @@
 #include "mpi/ghost/settings.h"
 
-#include "base/bytes.h"
 #include "base/settings.h"
+#include "base/words.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
-
-#define SEPARATORS ",;| "
 
 static struct ghost_settings current = {.ghosts = 1,
                                         .serve_rma = true,
@@ -30,8 +28,8 @@ static int word_at(const char *text, const char *const *words, size_t count)
 static unsigned words_in_list(const char *list, const char *const *words, size_t count)
 {
     unsigned bits = 0;
-    for (; *(list += strspn(list, SEPARATORS)); list += strcspn(list, SEPARATORS)) {
-        int found = word_at(list, words, count);
+    for (struct blob word; word_next(&list, LIST_SEPARATORS, &word);) {
+        int found = word_at(word.data, words, count);
         if (found >= 0) bits |= 1U << found;
     }
     return bits;

@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+/* Of the lists in Casper's variables and info keys. */
+#define LIST_SEPARATORS "|,; "
+
 enum verbosity {
     VERBOSE_ERR = 1 << 0,
     VERBOSE_WARN = 1 << 1,

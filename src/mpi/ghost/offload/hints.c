@@ -1,31 +1,20 @@
 #include "mpi/ghost/offload/hints.h"
 
+#include "base/words.h"
+#include "mpi/ghost/info.h"
 #include "mpi/ghost/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#define SEPARATORS "|,; "
 
 struct hints hints_by_default(void)
 {
     return (struct hints){.least_size = ghost_settings()->least_offloaded_size};
 }
 
-static bool look_up(MPI_Info info, const char *key, char value[MPI_MAX_INFO_VAL + 1])
+static bool lists(const char *list, const char *wanted)
 {
-    int found = 0;
-    return info != MPI_INFO_NULL && mpi.Info_get(info, key, MPI_MAX_INFO_VAL, value, &found) == MPI_SUCCESS &&
-           found;
-}
-
-static bool lists(const char *list, const char *word)
-{
-    while (*(list += strspn(list, SEPARATORS))) {
-        size_t length = strcspn(list, SEPARATORS);
-        if (length == strlen(word) && strncmp(list, word, length) == 0) return true;
-        list += length;
-    }
+    for (struct blob word; word_next(&list, LIST_SEPARATORS, &word);)
+        if (blob_equal(word, word_of(wanted))) return true;
     return false;
 }
 
@@ -47,10 +36,10 @@ static void read_least_size(struct hints *hints, const char *text)
 
 void hints_read(struct hints *hints, MPI_Info info)
 {
-    char value[MPI_MAX_INFO_VAL + 1];
-    if (look_up(info, "datatype_used", value))
+    char value[INFO_VALUE_SIZE];
+    if (info_find(info, "datatype_used", value))
         hints->only_predefined_types = lists(value, "predefined") && !lists(value, "derived");
-    if (look_up(info, "wildcard_used", value)) hints->limits_wildcards = limits_wildcards(value);
-    if (look_up(info, "shmbuf_regist", value)) hints->registers_memory = lists(value, "true");
-    if (look_up(info, "offload_min_msgsz", value)) read_least_size(hints, value);
+    if (info_find(info, "wildcard_used", value)) hints->limits_wildcards = limits_wildcards(value);
+    if (info_find(info, "shmbuf_regist", value)) hints->registers_memory = lists(value, "true");
+    if (info_find(info, "offload_min_msgsz", value)) read_least_size(hints, value);
 }

@@ -1,26 +1,20 @@
 #include "mpi/ghost/rma/hints.h"
 
 #include "base/bytes.h"
+#include "mpi/ghost/info.h"
 #include "mpi/ghost/settings.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { VALUE_SIZE = MPI_MAX_INFO_VAL + 1, ALL_EPOCHS = USES_LOCK | USES_LOCK_ALL | USES_FENCE | USES_PSCW };
+enum { ALL_EPOCHS = USES_LOCK | USES_LOCK_ALL | USES_FENCE | USES_PSCW };
 
 static const char *const epoch_names[] = {"lock", "lockall", "fence", "pscw"};
 
-static bool find(MPI_Info info, const char *key, char value[VALUE_SIZE])
-{
-    int found = 0;
-    if (info != MPI_INFO_NULL) mpi.Info_get(info, key, VALUE_SIZE - 1, value, &found);
-    return found;
-}
-
 static bool read_switch(MPI_Info info, const char *key, const char *yes, const char *no, bool otherwise)
 {
-    char value[VALUE_SIZE];
-    if (!find(info, key, value)) return otherwise;
+    char value[INFO_VALUE_SIZE];
+    if (!info_find(info, key, value)) return otherwise;
     if (strcmp(value, yes) == 0) return true;
     if (strcmp(value, no) == 0) return false;
     ghost_say(VERBOSE_WARN, "ignoring %s=%s, which is neither %s nor %s", key, value, yes, no);
@@ -38,22 +32,22 @@ static unsigned epoch_named(const char *word)
 
 static unsigned read_epochs(MPI_Info info)
 {
-    char value[VALUE_SIZE], *rest = value;
+    char value[INFO_VALUE_SIZE], *rest = value;
     unsigned epochs = 0;
-    if (!find(info, "epochs_used", value)) return ALL_EPOCHS;
-    for (const char *word; (word = strtok_r(rest, "|,; ", &rest));) epochs |= epoch_named(word);
+    if (!info_find(info, "epochs_used", value)) return ALL_EPOCHS;
+    for (const char *word; (word = strtok_r(rest, LIST_SEPARATORS, &rest));) epochs |= epoch_named(word);
     return epochs ? epochs : ALL_EPOCHS;
 }
 
 struct window_hints window_hints_read(MPI_Info info)
 {
-    char name[VALUE_SIZE];
+    char name[INFO_VALUE_SIZE];
     struct window_hints hints = {
         .is_async = read_switch(info, "async_config", "on", "off", ghost_settings()->async_windows),
         .no_local_load_store = read_switch(info, "no_local_load_store", "true", "false", false),
         .epochs = read_epochs(info),
     };
-    if (find(info, "win_name", name)) memcpy(hints.name, name, strnlen(name, sizeof hints.name - 1));
+    if (info_find(info, "win_name", name)) memcpy(hints.name, name, strnlen(name, sizeof hints.name - 1));
     return hints;
 }
 
