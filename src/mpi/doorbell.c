@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
-#include "mpi/library.h"
+#include "mpi/failure.h"
 #include "mpi/segment.h"
 #include "net/fabric/fabric.h"
 #include "net/udp/datagram.h"
@@ -114,10 +114,9 @@ void doorbells_start(void)
     share_signs(node, own.place, places, &problem);
     mpi.Comm_free(&node);
     open_door(&own, places < size, &problem);
-    doors = calloc((size_t)size, sizeof *doors);
-    ringable = calloc((size_t)size, sizeof *ringable);
-    last_rings = calloc((size_t)size, sizeof *last_rings);
-    if (!doors || !ringable || !last_rings) end_job("out of memory");
+    doors = must_allocate((size_t)size, sizeof *doors);
+    ringable = must_allocate((size_t)size, sizeof *ringable);
+    last_rings = must_allocate((size_t)size, sizeof *last_rings);
     end_job_together(problem.text);
     mpi.Allgather(&own, sizeof own, MPI_BYTE, doors, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
     for (int rank = 0; rank < size; rank++)

@@ -1,18 +1,12 @@
 #include "mpi/library.h"
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "base/log.h"
+#include "mpi/failure.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define TEXT(number) #number
 #define TEXT_OF(macro) TEXT(macro)
@@ -65,24 +59,6 @@ static long series_in(const char *text)
     return 1000 * major + (*end == '.' ? strtol(end + 1, NULL, 10) : 0);
 }
 
-static bool launcher_has_read(void)
-{
-    struct stat status;
-    int unread = 0;
-    return fstat(STDERR_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode) ||
-           ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || !unread;
-}
-
-/* Whatever YONDER_LOG says: the job is about to end. A launcher that hears of that drops what it has not
- * read. */
-static void say_why(const char *why)
-{
-    log_route.level = LOG_ERROR;
-    log_error("%s", why);
-    for (int64_t deadline = clock_now() + SECOND; !launcher_has_read() && clock_now() < deadline;)
-        poll(NULL, 0, 1);
-}
-
 /* Another series has entry points that we do not wrap. */
 static bool is_ours(struct problem *problem)
 {
@@ -107,32 +83,5 @@ static bool is_ours(struct problem *problem)
 void library_check(void)
 {
     struct problem problem;
-    if (is_ours(&problem)) return;
-    say_why(problem.text);
-    _exit(1);
-}
-
-void end_job(const char *format, ...)
-{
-    struct problem problem;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem.text, sizeof problem.text, format, arguments);
-    va_end(arguments);
-    say_why(problem.text);
-    mpi.Abort(MPI_COMM_WORLD, 1);
-    _exit(1);
-}
-
-void end_job_together(const char *complaint)
-{
-    int rank, size, first;
-    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
-    mpi.Comm_size(MPI_COMM_WORLD, &size);
-    mpi.Allreduce(complaint && *complaint ? &rank : &size, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
-    if (first == size) return;
-    if (first == rank) say_why(complaint);
-    mpi.Barrier(MPI_COMM_WORLD); /* the launcher ends all ranks when the first exits */
-    fflush(NULL);
-    _exit(1);
+    if (!is_ours(&problem)) end_process(problem.text);
 }

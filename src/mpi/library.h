@@ -28,9 +28,3 @@ extern const char *const call_names[sizeof(struct mpi_calls) / sizeof(void (*)(v
 void *library_symbol(const char *name);
 /* Ends the process with a message unless it has just the MPI that we were built for. */
 void library_check(void);
-
-/* Prints one line and ends the job. For a fault that all ranks find, see end_job_together. */
-_Noreturn void end_job(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* Collective over the true world. If any rank has a complaint, the first of them prints it, and all end with
- * status 1. */
-void end_job_together(const char *complaint);

@@ -6,6 +6,7 @@
 #include "base/settings.h"
 #include "base/thread.h"
 #include "mpi/doorbell.h"
+#include "mpi/failure.h"
 #include "mpi/pacer.h"
 #include "mpi/turn.h"
 #include "mpi/wake.h"

@@ -1,5 +1,6 @@
 /* MPI's start and end: which engine runs, and the thread level that the program sees. */
 #include "base/settings.h"
+#include "mpi/failure.h"
 #include "mpi/ghost/engine.h"
 #include "mpi/progress.h"
 #include "mpi/sockets.h"

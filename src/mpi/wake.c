@@ -1,6 +1,7 @@
 #include "mpi/wake.h"
 
 #include "mpi/doorbell.h"
+#include "mpi/failure.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -81,9 +82,8 @@ static bool is_partner(int own, int other, int size)
 static struct members *members_of_group(MPI_Group group)
 {
     const int count = doorbells_count(), *world_ranks = doorbells_ranks();
-    struct members *members = calloc(1, sizeof *members + (size_t)count * sizeof *members->items);
-    int *ranks = calloc((size_t)count, sizeof *ranks);
-    if (!members || !ranks) end_job("out of memory");
+    struct members *members = must_allocate(1, sizeof *members + (size_t)count * sizeof *members->items);
+    int *ranks = must_allocate((size_t)count, sizeof *ranks);
     mpi.Group_translate_ranks(world, count, world_ranks, group, ranks);
     int own, size;
     mpi.Group_rank(group, &own);

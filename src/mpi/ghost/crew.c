@@ -9,13 +9,6 @@ struct crew crew;
 
 static int *all_ghosts; /* node by node */
 
-void *must_allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count ? count : 1, size);
-    if (!memory) end_job("out of memory");
-    return memory;
-}
-
 static void require_enough_ranks(int places)
 {
     struct problem problem = {""};

@@ -1,9 +1,7 @@
 /* Who the ghosts are, and whom they serve. Ranks here are those of the true world. */
 #pragma once
 
-#include "mpi/library.h"
-
-#include <stddef.h>
+#include "mpi/failure.h"
 
 struct crew {
     MPI_Comm world; /* a private duplicate of the true world; its tags belong to orders.h */
@@ -33,6 +31,3 @@ const int *crew_ghosts_near(int rank);
 void crew_translate(MPI_Group group, int *ranks);
 /* The same for any other group. */
 void translate_group(MPI_Group group, MPI_Group into, int *ranks);
-
-/* Zeroed. Ends the job if there is no memory. */
-void *must_allocate(size_t count, size_t size);

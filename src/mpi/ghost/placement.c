@@ -1,5 +1,6 @@
 #include "mpi/ghost/placement.h"
 
+#include "mpi/failure.h"
 #include "mpi/ghost/settings.h"
 #include "mpi/ghost/spread.h"
 
@@ -55,8 +56,7 @@ void placement_choose(MPI_Comm node, int *main_ghosts)
     int rank, ranks, domain = own_domain(settings->domain);
     mpi.Comm_rank(node, &rank);
     mpi.Comm_size(node, &ranks);
-    int *domains = calloc((size_t)ranks, sizeof *domains);
-    if (!domains) end_job("out of memory");
+    int *domains = must_allocate((size_t)ranks, sizeof *domains);
     mpi.Allgather(&domain, 1, MPI_INT, domains, 1, MPI_INT, node);
     spread_ghosts(ranks, domains, settings->ghosts, main_ghosts);
     free(domains);

@@ -1,5 +1,6 @@
 /* Open MPI's Fortran routines for attributes, keys and new error handlers go straight to its internals, past
  * the C functions that we wrap. These stand in for them, under either engine. */
+#include "mpi/failure.h"
 #include "mpi/ghost/disguise/attributes.h"
 #include "mpi/ghost/disguise/errors.h"
 #include "mpi/ghost/disguise/keyvals.h"

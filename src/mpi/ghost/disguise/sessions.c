@@ -1,5 +1,6 @@
 #include "mpi/ghost/disguise/sessions.h"
 
+#include "mpi/failure.h"
 #include "mpi/ghost/disguise/world.h"
 
 #if MPI_VERSION >= 4
@@ -47,14 +48,12 @@ __attribute__((constructor(102))) static void hook_groups(void)
 
 void sessions_start(void)
 {
-    int rank, size, first;
+    int rank, first = first_rank_where(has_seen_true_world, program_world);
     mpi.Comm_rank(program_world, &rank);
-    mpi.Comm_size(program_world, &size);
-    mpi.Allreduce(has_seen_true_world ? &rank : &size, &first, 1, MPI_INT, MPI_MIN, program_world);
     if (first == rank)
         end_job("the program took the process set mpi://WORLD before MPI_Init, so it counts on ranks that "
                 "are now ghosts; call MPI_Init first, or run without ghosts");
-    if (first < size) mpi.Barrier(program_world); /* until that rank has ended the job */
+    if (first != NO_RANK) mpi.Barrier(program_world); /* until that rank has ended the job */
     hooks.Session_get_pset_info = describe_set;
 }
 #else

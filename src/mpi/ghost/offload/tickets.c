@@ -1,6 +1,7 @@
 #include "mpi/ghost/offload/tickets.h"
 
 #include "base/thread.h"
+#include "mpi/failure.h"
 #include "mpi/ghost/offload/protocol.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

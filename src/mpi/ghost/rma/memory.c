@@ -12,10 +12,9 @@
 
 bool window_members_agree(const struct window *window, struct problem *problem)
 {
-    int first = *problem->text ? window->rank : window->size;
-    mpi.Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, window->comm);
-    if (first < window->size) mpi.Bcast(problem->text, sizeof problem->text, MPI_CHAR, first, window->comm);
-    return first == window->size;
+    int first = first_rank_where(*problem->text, window->comm);
+    if (first != NO_RANK) mpi.Bcast(problem->text, sizeof problem->text, MPI_CHAR, first, window->comm);
+    return first == NO_RANK;
 }
 
 /* Whole pages, and at least one, since a part's address also names its lock. */
