@@ -77,17 +77,6 @@ static bool open_door(struct door *door, bool has_other_nodes, struct problem *p
     return opened || FAIL(problem, "cannot open a UDP port for wake-ups: %m");
 }
 
-static void share_signs(MPI_Comm node, int place, int places, struct problem *problem)
-{
-    char name[SEGMENT_NAME_SIZE] = "";
-    size_t size = (size_t)places * sizeof *signs;
-    if (place == 0) signs = segment_make(size, name, problem);
-    mpi.Bcast(name, sizeof name, MPI_CHAR, 0, node);
-    if (place != 0) signs = segment_attach(name, size, problem);
-    mpi.Barrier(node);
-    if (place == 0) segment_forget_name(name);
-}
-
 bool doorbell_is_on_this_node(int rank)
 {
     return doors[rank].node == doors[own_rank].node;
@@ -111,7 +100,7 @@ void doorbells_start(void)
     mpi.Comm_rank(node, &own.place);
     mpi.Comm_size(node, &places);
     mpi.Allreduce(&own_rank, &own.node, 1, MPI_INT, MPI_MIN, node);
-    share_signs(node, own.place, places, &problem);
+    signs = segment_share(node, (size_t)places * sizeof *signs, &problem);
     mpi.Comm_free(&node);
     open_door(&own, places < size, &problem);
     doors = must_allocate((size_t)size, sizeof *doors);

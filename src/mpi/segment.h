@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "mpi/library.h"
 
 enum { SEGMENT_NAME_SIZE = 40 };
 
@@ -9,4 +10,9 @@ enum { SEGMENT_NAME_SIZE = 40 };
  * with a problem. munmap frees the memory. */
 void *segment_make(size_t size, char name[SEGMENT_NAME_SIZE], struct problem *problem);
 void *segment_attach(const char *name, size_t size, struct problem *problem);
+/* Adds a part at `offset`, and maps only that. */
+void *segment_extend(const char *name, size_t offset, size_t size, struct problem *problem);
 void segment_forget_name(const char *name);
+
+/* Collective: makes one, attaches every other rank, and forgets the name. */
+void *segment_share(MPI_Comm node, size_t size, struct problem *problem);

@@ -94,20 +94,31 @@ const int *crew_ghosts_near(int rank)
     return &all_ghosts[(size_t)crew.nodes[rank] * (size_t)crew.ghost_count];
 }
 
-void crew_translate(MPI_Group group, int *ranks)
-{
-    MPI_Group world;
-    mpi.Comm_group(crew.world, &world);
-    translate_group(group, world, ranks);
-    mpi.Group_free(&world);
-}
-
-void translate_group(MPI_Group group, MPI_Group into, int *ranks)
+int *ranks_within(MPI_Comm whole, MPI_Group part)
 {
     int count;
-    mpi.Group_size(group, &count);
-    int *members = must_allocate((size_t)count, sizeof *members);
+    MPI_Group all;
+    mpi.Group_size(part, &count);
+    int *members = must_allocate((size_t)count, sizeof *members),
+        *ranks = must_allocate((size_t)count, sizeof *ranks);
     for (int i = 0; i < count; i++) members[i] = i;
-    mpi.Group_translate_ranks(group, count, members, into, ranks);
+    mpi.Comm_group(whole, &all);
+    mpi.Group_translate_ranks(part, count, members, all, ranks);
+    mpi.Group_free(&all);
     free(members);
+    for (int i = 0; i < count; i++) {
+        if (ranks[i] != MPI_UNDEFINED) continue;
+        free(ranks);
+        return NULL;
+    }
+    return ranks;
+}
+
+int *crew_ranks_of(MPI_Comm comm)
+{
+    MPI_Group group;
+    mpi.Comm_group(comm, &group);
+    int *ranks = ranks_within(crew.world, group);
+    mpi.Group_free(&group);
+    return ranks;
 }

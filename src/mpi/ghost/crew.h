@@ -27,7 +27,8 @@ void crew_stop(void);
 /* The `crew.ghost_count` ghosts on the node of a rank, rising. */
 const int *crew_ghosts_near(int rank);
 
-/* Fills in the rank in the true world of each member of `group`, or MPI_UNDEFINED. */
-void crew_translate(MPI_Group group, int *ranks);
-/* The same for any other group. */
-void translate_group(MPI_Group group, MPI_Group into, int *ranks);
+/* The rank in `whole` of each member of `part`, on the heap. NULL if `whole` lacks one. */
+int *ranks_within(MPI_Comm whole, MPI_Group part);
+/* The same, of a communicator's members in the true world. If one gets NULL, all do: it spans several jobs.
+ */
+int *crew_ranks_of(MPI_Comm comm);

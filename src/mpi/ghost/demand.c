@@ -33,15 +33,8 @@ static int place_among(const int *ranks, int count, int rank)
 void demand_start(void)
 {
     struct problem problem = {""};
-    char name[SEGMENT_NAME_SIZE] = "";
     size_t size = (size_t)crew.ghost_count * (size_t)crew.rank_count * sizeof *demands;
-    int place;
-    mpi.Comm_rank(crew.node, &place);
-    if (place == 0) demands = segment_make(size, name, &problem);
-    mpi.Bcast(name, sizeof name, MPI_CHAR, 0, crew.node);
-    if (place != 0) demands = segment_attach(name, size, &problem);
-    mpi.Barrier(crew.node);
-    if (place == 0) segment_forget_name(name);
+    demands = segment_share(crew.node, size, &problem);
     end_job_together(problem.text);
     own_place = crew.is_ghost ? place_among(crew.ghosts, crew.ghost_count, crew.rank)
                               : place_among(crew.ranks, crew.rank_count, crew.rank);

@@ -81,16 +81,6 @@ void channels_stop(void)
     mpi.Comm_free_keyval(&key);
 }
 
-static int *true_ranks_of(MPI_Comm comm, int size)
-{
-    int *ranks = must_allocate((size_t)size, sizeof *ranks);
-    MPI_Group group;
-    mpi.Comm_group(comm, &group);
-    crew_translate(group, ranks);
-    mpi.Group_free(&group);
-    return ranks;
-}
-
 static struct channel *make_channel(MPI_Comm comm, struct terms terms)
 {
     struct channel *channel = must_allocate(1, sizeof *channel);
@@ -100,7 +90,7 @@ static struct channel *make_channel(MPI_Comm comm, struct terms terms)
     mpi.Comm_rank(comm, &channel->rank);
     mpi.Comm_size(comm, &channel->size);
     if (hints_allow_offloading(&terms.hints)) {
-        channel->true_ranks = true_ranks_of(comm, channel->size);
+        channel->true_ranks = crew_ranks_of(comm);
         offloading_count++;
     }
     return channel;
@@ -133,13 +123,11 @@ static struct terms agree(MPI_Comm comm, struct hints own)
 /* Ranks of another job would not join in agreeing on them. */
 static bool can_have_hints(MPI_Comm comm)
 {
-    int is_inter = 0, size;
+    int is_inter = 0;
     if (comm == MPI_COMM_NULL || mpi.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter)
         return false;
-    mpi.Comm_size(comm, &size);
-    int *ranks = true_ranks_of(comm, size);
-    bool is_one_job = true;
-    for (int i = 0; i < size; i++) is_one_job &= ranks[i] != MPI_UNDEFINED;
+    int *ranks = crew_ranks_of(comm);
+    const bool is_one_job = ranks != NULL;
     free(ranks);
     return is_one_job;
 }

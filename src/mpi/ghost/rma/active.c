@@ -31,18 +31,8 @@ static int win_fence(int assertions, MPI_Win handle)
 /* The group's ranks in the window; or NULL, if the window lacks one. */
 static int *ranks_of(const struct window *window, MPI_Group group, int *count)
 {
-    MPI_Group members;
     if (group == MPI_GROUP_NULL || mpi.Group_size(group, count) != MPI_SUCCESS) return NULL;
-    int *ranks = must_allocate((size_t)*count, sizeof *ranks);
-    mpi.Comm_group(window->comm, &members);
-    translate_group(group, members, ranks);
-    mpi.Group_free(&members);
-    for (int i = 0; i < *count; i++)
-        if (ranks[i] == MPI_UNDEFINED) {
-            free(ranks);
-            return NULL;
-        }
-    return ranks;
+    return ranks_within(window->comm, group);
 }
 
 static int refuse_group(const struct window *window)

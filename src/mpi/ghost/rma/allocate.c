@@ -26,22 +26,6 @@ static void destroy(struct window *window)
     free(window);
 }
 
-/* The members' ranks in the true world; NULL if it does not have them all. Then no member's world has. */
-static int *world_ranks_of(MPI_Comm comm, int size)
-{
-    MPI_Group group;
-    int *ranks = must_allocate((size_t)size, sizeof *ranks);
-    mpi.Comm_group(comm, &group);
-    crew_translate(group, ranks);
-    mpi.Group_free(&group);
-    for (int i = 0; i < size; i++)
-        if (ranks[i] == MPI_UNDEFINED) {
-            free(ranks);
-            return NULL;
-        }
-    return ranks;
-}
-
 static void find_ghosts(struct window *window, const int *world_ranks)
 {
     int *hosts = must_allocate((size_t)crew.node_count, sizeof *hosts);
@@ -65,7 +49,7 @@ static struct window *new_window(MPI_Comm comm)
     int is_inter, size;
     if (comm == MPI_COMM_NULL || mpi.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter) return NULL;
     mpi.Comm_size(comm, &size);
-    int *world_ranks = size > 1 ? world_ranks_of(comm, size) : NULL;
+    int *world_ranks = size > 1 ? crew_ranks_of(comm) : NULL;
     if (size > 1 && !world_ranks)
         ghost_say(VERBOSE_WARN, "ghosts do not serve a window that spans several jobs");
     if (!world_ranks) return NULL;

@@ -3,8 +3,6 @@
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/loans.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,20 +53,6 @@ static void found_segment(struct window *window, char name[SEGMENT_NAME_SIZE], s
     free(names);
 }
 
-/* Each member backs its own part, which puts the pages in its own NUMA domain. */
-static void *add_part(const char *name, const struct target *own, struct problem *problem)
-{
-    size_t size = part_size(own);
-    void *memory = MAP_FAILED;
-    int fd = shm_open(name, O_RDWR, 0), error = fd < 0 ? errno : EINTR;
-    while (fd >= 0 && error == EINTR) error = posix_fallocate(fd, (off_t)own->offset, (off_t)size);
-    if (!error) memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)own->offset);
-    if (memory == MAP_FAILED)
-        problem_set(problem, "cannot share %zu bytes in /dev/shm: %s", size, strerror(error ? error : errno));
-    if (fd >= 0) close(fd);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
 static void lend_to_ghosts(struct window *window, const char *name, struct problem *problem)
 {
     for (int place = 0; place < crew.ghost_count; place++) {
@@ -97,7 +81,9 @@ bool window_memory_make(struct window *window, struct problem *problem)
     char name[SEGMENT_NAME_SIZE] = "";
     lay_out(window);
     found_segment(window, name, problem);
-    if (!is_host(window)) window->memory = add_part(name, own_target(window), problem);
+    /* Each member backs its own part, which puts the pages in its own NUMA domain. */
+    const struct target *own = own_target(window);
+    if (!is_host(window)) window->memory = segment_extend(name, own->offset, part_size(own), problem);
     bool made = window_members_agree(window, problem);
     if (is_host(window)) {
         if (made) lend_to_ghosts(window, name, problem);
