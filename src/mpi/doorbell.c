@@ -1,18 +1,15 @@
 #include "mpi/doorbell.h"
 
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/settings.h"
 #include "mpi/failure.h"
 #include "mpi/segment.h"
 #include "net/fabric/fabric.h"
 #include "net/udp/datagram.h"
 
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netdb.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -38,39 +35,19 @@ static struct door *doors;
 static struct sign *signs; /* shared, by place */
 static _Atomic int64_t *last_rings;
 
-static bool is_loopback(const struct sockaddr *address)
+/* Launchers know this node by its name. */
+static bool find_public_address(struct in_addr *address)
 {
-    return ntohl(((const struct sockaddr_in *)(const void *)address)->sin_addr.s_addr) >> 24 ==
-           IN_LOOPBACKNET;
-}
-
-/* The address under which launchers know this node; or, where that is a loopback one, its first other. */
-static void choose_public_address(struct sockaddr_in *address)
-{
-    char name[NI_MAXHOST] = "";
-    struct addrinfo *named = NULL;
-    struct ifaddrs *interfaces = NULL;
-    const struct sockaddr *chosen = NULL;
-    gethostname(name, sizeof name - 1);
-    if (getaddrinfo(name, NULL, &(struct addrinfo){.ai_family = AF_INET}, &named) == 0 &&
-        !is_loopback(named->ai_addr))
-        chosen = named->ai_addr;
-    getifaddrs(&interfaces);
-    for (const struct ifaddrs *at = interfaces; at && !chosen; at = at->ifa_next)
-        if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && at->ifa_flags & IFF_UP &&
-            !is_loopback(at->ifa_addr))
-            chosen = at->ifa_addr;
-    if (chosen) memcpy(address, chosen, sizeof *address);
-    if (named) freeaddrinfo(named);
-    freeifaddrs(interfaces);
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name);
+    return host_find_address(name, address);
 }
 
 static bool open_door(struct door *door, bool has_other_nodes, struct problem *problem)
 {
     door->address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     if (has_other_nodes && (!shortcut_enabled(SHORTCUT_SOCKETS) || fabric_has_hardware()))
-        choose_public_address(&door->address);
-    door->is_open_to_other_nodes = !is_loopback((struct sockaddr *)&door->address);
+        door->is_open_to_other_nodes = find_public_address(&door->address.sin_addr);
     fd = udp_open(&door->address);
     bool opened = fd >= 0 && getrandom(&door->secret, sizeof door->secret, 0) > 0 &&
                   getsockname(fd, (struct sockaddr *)&door->address, &(socklen_t){sizeof door->address}) == 0;

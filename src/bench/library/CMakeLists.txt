@@ -3,8 +3,8 @@
 foreach(family ${MPI_FAMILIES})
   set(target yonder-bench_${family})
   add_library(${target} SHARED collectives.c host.c job.c timer.c)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${target} PRIVATE mpi_${family})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE yonder_base mpi_${family})
   target_link_options(${target} PRIVATE LINKER:--as-needed
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME yonder-bench SOVERSION 0 INSTALL_RPATH_USE_LINK_PATH ON
