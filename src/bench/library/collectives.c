@@ -8,48 +8,47 @@ void yonder_bench_barrier(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static double reduce_double(double value, MPI_Op op, int to)
+union number {
+    double real;
+    long whole;
+};
+
+/* Ranks other than `to` get their own value back. */
+static union number reduce(union number value, MPI_Datatype type, MPI_Op op, int to)
 {
-    double result = value;
-    MPI_Reduce(&value, &result, 1, MPI_DOUBLE, op, to, MPI_COMM_WORLD);
+    union number result = value;
+    MPI_Reduce(&value, &result, 1, type, op, to, MPI_COMM_WORLD);
     return yonder_bench_rank() == to ? result : value;
 }
 
 double yonder_bench_min_double(double value, int to)
 {
-    return reduce_double(value, MPI_MIN, to);
+    return reduce((union number){.real = value}, MPI_DOUBLE, MPI_MIN, to).real;
 }
 
 double yonder_bench_max_double(double value, int to)
 {
-    return reduce_double(value, MPI_MAX, to);
+    return reduce((union number){.real = value}, MPI_DOUBLE, MPI_MAX, to).real;
 }
 
 double yonder_bench_sum_double(double value, int to)
 {
-    return reduce_double(value, MPI_SUM, to);
-}
-
-static long reduce_long(long value, MPI_Op op, int to)
-{
-    long result = value;
-    MPI_Reduce(&value, &result, 1, MPI_LONG, op, to, MPI_COMM_WORLD);
-    return yonder_bench_rank() == to ? result : value;
+    return reduce((union number){.real = value}, MPI_DOUBLE, MPI_SUM, to).real;
 }
 
 long yonder_bench_min_long(long value, int to)
 {
-    return reduce_long(value, MPI_MIN, to);
+    return reduce((union number){.whole = value}, MPI_LONG, MPI_MIN, to).whole;
 }
 
 long yonder_bench_max_long(long value, int to)
 {
-    return reduce_long(value, MPI_MAX, to);
+    return reduce((union number){.whole = value}, MPI_LONG, MPI_MAX, to).whole;
 }
 
 long yonder_bench_sum_long(long value, int to)
 {
-    return reduce_long(value, MPI_SUM, to);
+    return reduce((union number){.whole = value}, MPI_LONG, MPI_SUM, to).whole;
 }
 
 void yonder_bench_gather_double(double value, double *all, int to)
