@@ -78,9 +78,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/(options|serving)\\.c$")
 add_executable(yonder ${cli_sources})
 target_link_libraries(yonder PRIVATE yonder_client yonder_commands PkgConfig::JANSSON)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
-  add_subdirectory(bench)
-endif()
+add_subdirectory(bench)
 
 add_executable(dcld cli/dcld/main.c)
 target_link_libraries(dcld PRIVATE yonder_commands)

@@ -73,8 +73,7 @@ static void explain(const char *program, int status, int err, struct problem *pr
 }
 
 /* Files in place of pipes, so that nothing here wakes up during the measurement. */
-bool capture_output_with(char *const *settings, char *const *words, struct bytes *output,
-                         struct problem *problem)
+bool capture_output(char *const *settings, char *const *words, struct bytes *output, struct problem *problem)
 {
     int out = memfd_create("output", MFD_CLOEXEC), err = memfd_create("errors", MFD_CLOEXEC), status = 0;
     int error = out < 0 || err < 0 ? errno : run_to_end(settings, words, out, err, &status);
@@ -86,9 +85,4 @@ bool capture_output_with(char *const *settings, char *const *words, struct bytes
     if (out >= 0) close(out);
     if (err >= 0) close(err);
     return !error && !status;
-}
-
-bool capture_output(char *const *words, struct bytes *output, struct problem *problem)
-{
-    return capture_output_with((char *[]){NULL}, words, output, problem);
 }

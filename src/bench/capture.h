@@ -4,10 +4,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 
-/* Appends the standard output of `words`, whose first is a path, to `output`. Fails unless the program exits
- * with 0; the problem is then its standard error, as one line. */
-bool capture_output(char *const *words, struct bytes *output, struct problem *problem);
-
-/* The same, with each NAME=VALUE of `settings`, which ends with NULL, in the program's environment. */
-bool capture_output_with(char *const *settings, char *const *words, struct bytes *output,
-                         struct problem *problem);
+/* Appends the standard output of `words`, whose first is a path, to `output`. Each NAME=VALUE of `settings`,
+ * which ends with NULL, goes into its environment. Fails unless the program exits with 0; the problem is then
+ * its standard error, as one line. */
+bool capture_output(char *const *settings, char *const *words, struct bytes *output, struct problem *problem);

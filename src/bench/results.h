@@ -1,10 +1,4 @@
-/* The results of one run of a benchmark, and its reports. docs/bench.md has the file format.
- *
- * To measure a server as an OpenCL client, give capture_output (bench/capture.h) the command
- *     PREFIX/bin/yonder run --on HOST:PORT -- PREFIX/libexec/yonder/bench-opencl --samples --seconds S CASE
- * where CASE is roundtrip, read4, launches, churn, startup, or write:BYTES, read:BYTES or map:BYTES. It warms
- * up, takes samples for S seconds, checks the data, and prints one line of JSON for each CASE:
- *     {"name": "round trip", "unit": "us", "more_is_better": false, "bytes": 0, "samples": [61.2, ...]} */
+/* The results of one run of a benchmark, and its reports. docs/bench.md has the file format. */
 #pragma once
 
 #include "base/log.h"

@@ -40,13 +40,12 @@ static bool run_on(const struct survey *survey, const struct path *path, char *c
                    struct bytes *output, struct problem *problem)
 {
     /* As in a worker, a Yonder that is registered for the whole system then shows no platform. */
-    if (!path->node)
-        return capture_output_with((char *[]){"YONDER_IN_WORKER=1", NULL}, words, output, problem);
+    if (!path->node) return capture_output((char *[]){"YONDER_IN_WORKER=1", NULL}, words, output, problem);
     char nodes[PATH_MAX], vendors[PATH_MAX + 32], filenames[PATH_MAX + 32];
     snprintf(nodes, sizeof nodes, "YONDER_NODES=%s", path->node);
     snprintf(vendors, sizeof vendors, "OCL_ICD_VENDORS=%s", survey->icd);
     snprintf(filenames, sizeof filenames, "OCL_ICD_FILENAMES=%s", survey->icd);
-    return capture_output_with((char *[]){nodes, vendors, filenames, NULL}, words, output, problem);
+    return capture_output((char *[]){nodes, vendors, filenames, NULL}, words, output, problem);
 }
 
 /* `name` may be NULL. */

@@ -101,7 +101,7 @@ int main(int argc, char **argv)
         MPI_Pcontrol(0); /* the progress thread runs only where it is being measured */
         team_start();
         status = carry_out(&run, argc, argv);
-        if (run.results) results_free(run.results);
+        results_free(run.results);
         plan_free(&run.plan);
         team_stop();
     }

@@ -21,12 +21,13 @@ static _Atomic uint64_t *sent; /* by ghost */
 static void (*handlers[ORDER_KINDS])(const struct order *);
 static uint64_t served, expected = UINT64_MAX;
 
-int await_ghost(int ghost, MPI_Request *request)
+/* Keeps ringing the ghost, and lets it have the core. */
+static void await_ghost(int ghost, MPI_Request *request)
 {
     /* Ever more rarely, so that a long wait for a lock does not keep the ghost awake. */
     for (int64_t start = clock_now(), next_ring = start;;) {
-        int done = 0, status = mpi.Test(request, &done, MPI_STATUS_IGNORE);
-        if (done || status != MPI_SUCCESS) return status;
+        int done = 0;
+        if (mpi.Test(request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done) return;
         int64_t now = clock_now();
         if (now >= next_ring) {
             doorbell_ring(ghost);

@@ -28,7 +28,7 @@ struct order {
 
 static inline void *order_memory(const struct order *order)
 {
-    return (void *)order->address; /* NOLINT(performance-no-int-to-ptr) */
+    return (void *)order->address;
 }
 
 /* In every process, after crew_start. */
@@ -37,10 +37,6 @@ void orders_start(void);
 /* For ranks, from any thread. The first is for orders that have no answer. */
 void order_tell(int ghost, struct order order);
 int64_t order_ask(int ghost, struct order order);
-
-/* Waits for a request that needs a ghost: keeps ringing it, and lets it have the core. Returns MPI's status.
- */
-int await_ghost(int ghost, MPI_Request *request);
 
 /* For ghosts. A handler may answer later. */
 void orders_handle(enum order_kind kind, void (*handler)(const struct order *));

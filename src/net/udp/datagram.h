@@ -7,7 +7,7 @@
 #include <netinet/in.h>
 #include <sys/uio.h>
 
-enum { DATAGRAM_HEADER = sizeof(uint64_t), LARGEST_DATAGRAM = 65507 };
+enum { LARGEST_DATAGRAM = 65507 };
 
 /* Returns -1 with errno set. */
 int udp_open(const struct sockaddr_in *address);

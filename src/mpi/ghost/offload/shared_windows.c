@@ -40,7 +40,7 @@ void *address_in_ghost(const void *buffer, size_t size)
     for (const struct shared_window *window = windows; window; window = window->next) {
         const size_t offset = (uintptr_t)buffer - (uintptr_t)window->memory;
         if (offset < window->size && size <= window->size - offset)
-            return (void *)(window->in_ghost + (MPI_Aint)offset); // NOLINT(performance-no-int-to-ptr)
+            return (void *)(window->in_ghost + (MPI_Aint)offset);
     }
     return NULL;
 }
