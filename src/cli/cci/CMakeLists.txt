@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-add_library(cci_program STATIC program.c)
+add_library(cci_program STATIC data.c program.c side.c)
 target_link_libraries(cci_program PUBLIC cci yonder_base)
 
 # The programs find the library relative to themselves, so the tree works wherever it is put.

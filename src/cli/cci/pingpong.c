@@ -1,4 +1,5 @@
-#include "cli/cci/program.h"
+#include "cli/cci/data.h"
+#include "cli/cci/side.h"
 
 const char usage[] = "usage: pingpong -s [-R] [-S SERVICE] [-b|-o]\n"
                      "       pingpong -h URI [OPTION...]\n"

@@ -1,4 +1,5 @@
-#include "cli/cci/program.h"
+#include "cli/cci/data.h"
+#include "cli/cci/side.h"
 
 #include <stdlib.h>
 #include <zlib.h>
