@@ -1,6 +1,9 @@
 #include "cli/cluster.h"
 
 #include "cli/commands.h"
+#include "cli/private.h"
+#include "cli/slurm.h"
+#include "cli/ssh.h"
 #include "client/private_servers.h"
 #include "net/local.h"
 

@@ -2,7 +2,7 @@
  * among them. One that does not start is a node that cannot be reached: clients report it. */
 #pragma once
 
-#include "cli/private.h"
+#include "cli/remote.h"
 
 struct cluster {
     int lifeline; /* our processes end when this closes, so also when we are killed */

@@ -3,6 +3,7 @@
 
 #include "base/settings.h"
 #include "cli/commands.h"
+#include "cli/remote.h"
 #include "net/local.h"
 #include "net/tcp/socket.h"
 #include "net/tunnel.h"

@@ -1,6 +1,8 @@
+#include "cli/remote.h"
+
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/settings.h"
-#include "cli/private.h"
 
 #include <errno.h>
 #include <fcntl.h>

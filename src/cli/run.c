@@ -1,3 +1,4 @@
+#include "base/bytes.h"
 #include "base/install.h"
 #include "base/settings.h"
 #include "cli/cluster.h"

@@ -1,8 +1,10 @@
 /* The node `slurm`: one job step with a private server on each of the job's nodes. Their key is made for the
  * run, and reaches them on standard input, which srun passes to every task. */
+#include "cli/slurm.h"
+
 #include "base/clock.h"
 #include "base/settings.h"
-#include "cli/private.h"
+#include "client/node_list.h"
 #include "client/private_servers.h"
 #include "net/key.h"
 

@@ -1,9 +1,12 @@
 /* An ssh:// node: a process of ours listens on a local socket, and tunnels its callers through ssh's standard
  * input and output. That works where the other side allows no forwarding. */
+#include "cli/ssh.h"
+
 #include "base/clock.h"
 #include "base/settings.h"
 #include "base/thread.h"
 #include "cli/private.h"
+#include "cli/remote.h"
 #include "client/private_servers.h"
 #include "net/local.h"
 #include "net/tunnel.h"

@@ -4,7 +4,7 @@
 #include "cci/device.h"
 #include "cli/mpi_program.h"
 #include "cli/observe.h"
-#include "cli/private.h"
+#include "cli/remote.h"
 #include "cli/top_view.h"
 #include "client/includes.h"
 #include "client/node_list.h"

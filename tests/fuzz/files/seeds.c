@@ -1,4 +1,4 @@
-#include "cli/private.h"
+#include "cli/remote.h"
 #include "client/timing.h"
 #include "files/readers.h"
 #include "wire/wire.h"
