@@ -18,6 +18,3 @@ bool find_mpi_of_elf(const char *path, struct mpi_use *use, struct problem *prob
 
 bool is_mpi_library(const char *path);
 bool is_casper_library(const char *path);
-
-/* Appends the standard output of a command that has one more variable, NAME=VALUE, and no input. */
-void read_output_of(char *const *words, const char *setting, struct bytes *output);

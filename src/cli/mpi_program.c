@@ -1,5 +1,7 @@
 #include "cli/mpi_program.h"
 
+#include "cli/output.h"
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
