@@ -3,18 +3,6 @@
 #include "base/log.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-
-json_t *text_value(const char *text)
-{
-    json_t *value = json_string(text);
-    char *ascii = value ? NULL : strdup(text);
-    for (char *at = ascii; at && *at; at++)
-        if (*at & 0x80) *at = '?';
-    if (ascii) value = json_string(ascii);
-    free(ascii);
-    return value;
-}
 
 const char *field(const json_t *object, const char *name)
 {

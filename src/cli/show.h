@@ -2,11 +2,8 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/json.h"
 
-#include <jansson.h>
-
-/* Drivers and users may give bytes that are not UTF-8, which JSON cannot hold. */
-json_t *text_value(const char *text);
 const char *field(const json_t *object, const char *name);
 double number_field(const json_t *object, const char *name);
 

@@ -1,5 +1,7 @@
 #include "bench/results/run.h"
 
+#include "base/json.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,10 +11,7 @@ json_t *printable_string(const char *text)
     char *copy = strdup(text ? text : "");
     if (!copy) return NULL;
     log_make_printable(copy);
-    json_t *value = json_string(copy);
-    for (char *at = copy; !value && *at; at++)
-        if (*at & 0x80) *at = '?';
-    if (!value) value = json_string(copy);
+    json_t *value = text_value(copy);
     free(copy);
     return value;
 }
