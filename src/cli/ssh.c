@@ -54,7 +54,11 @@ static void explain_failure(int errors, int status, struct problem *problem)
     while (length > 0 && strchr("\r\n", text[length - 1])) length--;
     text[length > 0 ? length : 0] = '\0';
     const char *last = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
-    problem_set(problem, "ssh ended with status %d%s%s", WEXITSTATUS(status), *last ? ": " : "", last);
+    if (WIFSIGNALED(status))
+        problem_set(problem, "ssh was ended by a signal: %s%s%s", strsignal(WTERMSIG(status)),
+                    *last ? ": " : "", last);
+    else
+        problem_set(problem, "ssh ended with status %d%s%s", WEXITSTATUS(status), *last ? ": " : "", last);
 }
 
 static void *pass_errors_on(void *argument)

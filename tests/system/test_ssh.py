@@ -154,6 +154,12 @@ def test_a_missing_ssh_is_named(box):
     assert "cannot run ssh" in error_of(box, "ssh://127.0.0.1", {"PATH": box.work})
 
 
+def test_the_signal_that_ends_ssh_is_named(box):
+    (box.work / "ssh").write_text("#!/bin/sh\nkill -KILL $$\n")
+    (box.work / "ssh").chmod(0o755)
+    assert error_of(box, "ssh://127.0.0.1", {"PATH": box.work}) == "ssh was ended by a signal: Killed"
+
+
 @pytest.mark.parametrize(
     "rest",
     [
