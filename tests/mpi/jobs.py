@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox import BUILD, SOURCE, YONDER, unshare
+from sandbox import BUILD, SOURCE, YONDER, mpicc_of, mpiexec_beside, unshare
 
 FAMILIES = ["mpich", "openmpi"]
 HERE = Path(__file__).resolve().parent
@@ -18,14 +18,6 @@ PROGRAMS = BUILD / "tests/mpi"
 HOSTS = ["first", "second"]
 REMOTE_SHELL = HERE / "harness/remote-shell"
 TIMED_OUT = 124
-
-
-def mpicc_of(family):
-    """The compiler wrapper that the build has used. Skips the test if there is none."""
-    found = re.search(rf"^YONDER_MPICC_{family}:\w+=(/.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    if not found:
-        pytest.skip(f"needs a build with {family}")
-    return Path(found[1])
 
 
 def passed(job):
@@ -42,7 +34,7 @@ class Mpi:
     def __init__(self, family, box):
         self.family, self.box = family, box
         self.mpicc = mpicc_of(family)
-        self.mpiexec = self.mpicc.with_name(self.mpicc.name.replace("mpicc", "mpiexec"))
+        self.mpiexec = mpiexec_beside(self.mpicc)
         self.libraries = BUILD / "lib/yonder" / family
         box.env["YONDER_TRANSPORT"] = None
 

@@ -4,11 +4,11 @@ import re
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from jobs import TIMED_OUT, messages
+from processes import cpu_seconds, wait_until
 from sandbox import SOURCE
 
 OPERATIONS = [
@@ -146,17 +146,10 @@ def test_ghosts_never_enter_the_program(mpi, env, ranks, ghosts):
     assert job.out.count("exit handler") == ranks
 
 
-def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
-
-
 def test_idle_ghosts_sleep(mpi):
     work = mpi.box.work
     job = mpi.start("ghost_life", "--idle", ranks=3, env=ONE_GHOST)
-    deadline = time.monotonic() + 60
-    while not (work / "idle").exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until((work / "idle").exists, "the ranks to be idle")
     (ghost,) = (mark.name.removeprefix("ghost-") for mark in work.glob("ghost-*"))
     before = cpu_seconds(ghost)
     time.sleep(0.5)

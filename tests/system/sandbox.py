@@ -21,10 +21,10 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()
 POCL_NAME = "Portable Computing Language"
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
-SANITIZED = bool(re.search(r"^YONDER_SANITIZE:\w+=.", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+CMAKE_CACHE = (BUILD / "CMakeCache.txt").read_text()
+SANITIZED = bool(re.search(r"^YONDER_SANITIZE:\w+=.", CMAKE_CACHE, re.M))
 needs_fabric = pytest.mark.skipif(
-    "LIBFABRIC_FOUND:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text(),
-    reason="built without libfabric",
+    "LIBFABRIC_FOUND:INTERNAL=1" not in CMAKE_CACHE, reason="built without libfabric"
 )
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|Sanitizer:DEADLYSIGNAL|: runtime error: ")
 SANITIZER_OPTIONS = {
@@ -46,6 +46,18 @@ def unshare(*kinds):
     if subprocess.run([*command, "true"], capture_output=True).returncode:
         pytest.skip("needs root, or user namespaces")
     return command
+
+
+def mpicc_of(family):
+    """The compiler wrapper that the build has used. Skips the test if there is none."""
+    found = re.search(rf"^YONDER_MPICC_{family}:\w+=(/.*)", CMAKE_CACHE, re.M)
+    if not found:
+        pytest.skip(f"needs a build with {family}")
+    return Path(found[1])
+
+
+def mpiexec_beside(mpicc):
+    return mpicc.with_name(mpicc.name.replace("mpicc", "mpiexec"))
 
 
 class Server:

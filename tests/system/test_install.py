@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sandbox import BUILD, GUEST, ICD, SANITIZED
+from sandbox import BUILD, GUEST, ICD, SANITIZED, mpicc_of, mpiexec_beside
 
 FAMILIES = ["mpich", "openmpi"]
 
@@ -118,12 +118,9 @@ def build_with_cmake(box, prefix, compiler, library, family):
 
 def mpi_commands(family):
     """The compiler wrapper that the build has used, and the start of a job with two processes."""
-    found = re.search(rf"^YONDER_MPICC_{family}:\w+=(/.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
-    if not found:
-        pytest.skip(f"needs a build with {family}")
+    mpicc = mpicc_of(family)
     options = "--allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader"
-    mpiexec = "mpiexec".join(found[1].rsplit("mpicc", 1))
-    return found[1], [mpiexec, *(options.split() if family == "openmpi" else []), "-n", 2]
+    return mpicc, [mpiexec_beside(mpicc), *(options.split() if family == "openmpi" else []), "-n", 2]
 
 
 @pytest.mark.skipif(SANITIZED, reason="a plain program cannot load a library that has a sanitizer")
