@@ -13,7 +13,7 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
-enum { TERMS_SIZE = 24 + TOKEN_SIZE + OFFER_SIZE, GREETING_SIZE = PREAMBLE_SIZE + TERMS_SIZE };
+enum { TERMS_SIZE = 28 + TOKEN_SIZE + OFFER_SIZE, GREETING_SIZE = PREAMBLE_SIZE + TERMS_SIZE };
 
 enum { FLAG_PLAIN_DATA = 1 << 0, FLAG_RESUMABLE = 1 << 1 };
 
@@ -28,7 +28,7 @@ static void terms_put(struct bytes *out, const struct terms *terms)
 {
     uint32_t flags = (terms->plain_data ? FLAG_PLAIN_DATA : 0) | (terms->resumable ? FLAG_RESUMABLE : 0);
     uint32_t words[] = {flags, (uint32_t)(settings()->timeout / MILLISECOND), settings()->transport,
-                        terms->plain_data && fabric_has_hardware()};
+                        terms->plain_data && fabric_has_hardware(), terms->ports};
     bytes_put(out, words, sizeof words);
     bytes_put(out, &terms->received, sizeof terms->received);
     bytes_put(out, terms->token, TOKEN_SIZE);
@@ -44,6 +44,7 @@ static void terms_get(struct cursor *in, struct terms *terms)
     uint32_t transport = cursor_u32(in);
     terms->transport = transport <= TRANSPORT_FABRIC ? transport : TRANSPORT_AUTO;
     terms->has_rdma = cursor_u32(in) & 1;
+    terms->ports = cursor_u32(in);
     terms->received = cursor_u64(in);
     cursor_read(in, terms->token, TOKEN_SIZE);
     offer_get(in, &terms->offer);
@@ -161,6 +162,8 @@ static struct stream *call(struct destination *to, enum role role, struct terms 
     int fd = to->local_name ? local_connect(to->local_name, problem)
                             : tcp_connect(&to->address, deadline, problem);
     if (fd < 0) return NULL;
+    if (to->again) tcp_close_by_reset(fd, true); /* giving this try up must not look like our end */
+    terms->ports = tcp_ports(fd, true);
     struct stream *stream = stream_open(fd);
     if (stream ? call_and_upgrade(stream, to, role, terms, obstacle, problem)
                : FAIL(problem, "out of memory"))

@@ -17,6 +17,7 @@ struct terms {
     uint8_t token[TOKEN_SIZE]; /* issued by the server; lets one bulk stream join */
     enum transport transport;  /* that end's YONDER_TRANSPORT */
     bool has_rdma;
+    uint32_t ports;     /* as the caller sees them */
     struct offer offer; /* the caller's, for this stream; the server repeats it if it has taken it */
 };
 

@@ -174,7 +174,7 @@ void link_close(struct link *link, const char *why)
     if (link_failed(link)) return;
     snprintf(link->failure, sizeof link->failure, "%s", why);
     link_stop_watching(link);
-    link_say_farewell(link, why);
+    link_say_farewell(link);
     stream_stop(link->stream);
     link->loop->reaping = true;
     link->loop->timer_due = 0;

@@ -47,6 +47,7 @@ struct link {
 
     bool resumable, broken, broke_by_silence;
     bool dialled; /* this end has called, at `origin` */
+    bool direct;  /* the other end has called, and not through a proxy */
     struct destination origin;
     struct redial *redial;
     struct history history;

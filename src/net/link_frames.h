@@ -29,8 +29,10 @@ void link_watch(struct link *link, bool blocked);
 
 void link_send_frame(struct link *link, enum frame_kind kind, struct blob body);
 void link_send_output(struct link *link);
+/* From a link that has just closed: sends the batch and the reason, as far as the stream takes them at once.
+ */
+void link_say_farewell(struct link *link);
 
 void link_beat(struct link *link);
 void link_take_heartbeat(struct link *link, struct blob body);
-void link_say_farewell(struct link *link, const char *why);
 void link_take_farewell(struct link *link, struct blob body);

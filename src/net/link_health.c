@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 /* The peer keeps what is not acknowledged, and copies that much at the end of a transfer. */
 enum { ACKNOWLEDGE_EVERY = 1 << 20 };
@@ -69,6 +68,13 @@ static void time_out(struct link *link)
     link_close(link, why);
 }
 
+/* A process that is killed says no farewell, but its sockets close in the orderly way. Neither a network nor
+ * a caller that is to resume does that to the bulk stream; a proxy may. */
+static bool caller_has_died(const struct link *link)
+{
+    return link->broken && link->direct && link->bulk.stream && tcp_peer_has_closed(link->bulk.stream->fd);
+}
+
 /* Counted in beats, so that time in which this process did not run is not held against the peer. */
 void link_beat(struct link *link)
 {
@@ -76,7 +82,9 @@ void link_beat(struct link *link)
     link->bulk_silence = bulk_is_stalled(&link->bulk) ? link->bulk_silence + link->heartbeat_interval : 0;
     int64_t trouble = MAX(link->silence, link->bulk_silence);
     link->forgiven = MIN(link->forgiven, trouble);
-    if (trouble >= settings()->timeout) {
+    if (caller_has_died(link)) {
+        link_close(link, "its process has ended");
+    } else if (trouble >= settings()->timeout) {
         time_out(link);
     } else if (link->resumable && !link->broken && trouble >= link->forgiven + link->redial_after) {
         /* TCP's own retries grow too far apart, and a firewall may have forgotten the connection. */
@@ -88,19 +96,9 @@ void link_beat(struct link *link)
     link->heard = link->spoke = false;
 }
 
-/* ---- Farewells, which tell an end from a break ---- */
+/* ---- Breaking and mending ---- */
 
-void link_say_farewell(struct link *link, const char *why)
-{
-    if (!link->greeted || link->broken || link_backlog(link)) return;
-    struct bytes frame = {0};
-    const uint32_t header[] = {(uint32_t)strlen(why), FRAME_FAREWELL};
-    bytes_put(&frame, header, sizeof header);
-    bytes_put(&frame, why, header[0]);
-    if (!frame.failed) stream_write(link->stream, frame.data, frame.size);
-    bytes_free(&frame);
-}
-
+/* It tells an end from a break. */
 void link_take_farewell(struct link *link, struct blob body)
 {
     char why[sizeof link->failure];
@@ -108,8 +106,6 @@ void link_take_farewell(struct link *link, struct blob body)
     link->greeted = false;
     link_close(link, why);
 }
-
-/* ---- Breaking and mending ---- */
 
 void link_break(struct link *link, const char *why)
 {
@@ -121,7 +117,7 @@ void link_break(struct link *link, const char *why)
     link->broke_by_silence = false;
     link->watched = EPOLLOUT; /* so that messages wait */
     stream_stop(link->stream);
-    if (link->bulk.stream) shutdown(link->bulk.stream->fd, SHUT_RDWR);
+    if (link->bulk.stream) tcp_close_by_reset(link->bulk.stream->fd, true);
     loop_wake_all(link->loop);
     if (link->resumable && link->handlers->interrupted) link->handlers->interrupted(link, link->breakage);
     if (link->dialled) redial_start(link);

@@ -18,10 +18,10 @@ static struct bytes *begin_frame(struct link *link, enum frame_kind kind)
 static void end_frame(struct link *link)
 {
     size_t size = link->output.size - link->message_start - FRAME_HEADER;
-    if (link->output.failed)
-        link_close(link, "out of memory");
-    else if (size > LARGEST_MESSAGE)
-        link_close(link, "a message is larger than 256 MiB");
+    if (link->output.failed || size > LARGEST_MESSAGE) {
+        link->output.size = link->message_start;
+        link_close(link, link->output.failed ? "out of memory" : "a message is larger than 256 MiB");
+    }
     if (link_failed(link))
         link->output.size = link->output_sent = 0;
     else
@@ -104,4 +104,13 @@ void link_send_output(struct link *link)
 void link_flush(struct link *link)
 {
     if ((link_backlog(link) || link->attached) && !link_failed(link)) link_send_output(link);
+}
+
+void link_say_farewell(struct link *link)
+{
+    if (!link->greeted || link->broken || link->output.failed) return;
+    const uint32_t header[] = {(uint32_t)strlen(link->failure), FRAME_FAREWELL};
+    bytes_put(&link->output, header, sizeof header);
+    bytes_put(&link->output, link->failure, header[0]);
+    link_send_output(link);
 }

@@ -1,6 +1,7 @@
 #include "net/reception.h"
 
 #include "base/thread.h"
+#include "net/tcp/socket.h"
 
 #include <unistd.h>
 
@@ -55,10 +56,12 @@ static bool take_bulk(struct reception *reception, const struct caller *caller, 
     if (!stream) return false;
     HOLDING(&reception->loop->lock);
     reception->awaits_bulk = false;
-    if (reception->link)
-        bulk_attach(reception->link, stream, shown.received);
-    else
+    if (!reception->link) {
         stream_close(stream);
+        return true;
+    }
+    reception->link->direct = shown.ports && shown.ports == tcp_ports(stream->fd, false);
+    bulk_attach(reception->link, stream, shown.received);
     return true;
 }
 

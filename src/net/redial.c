@@ -1,6 +1,7 @@
 #include "net/redial.h"
 
 #include "base/thread.h"
+#include "net/tcp/socket.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -26,6 +27,8 @@ static void mend(struct redial *redial, const struct connection *connection)
 {
     struct link *link = redial->link;
     redial_abandon(link); /* so that it may break again at once */
+    tcp_close_by_reset(connection->messages->fd, false);
+    tcp_close_by_reset(connection->bulk->fd, false);
     link_mend(link, connection->messages, connection->terms.received);
     bulk_attach(link, connection->bulk, connection->bulk_received);
 }

@@ -146,7 +146,7 @@ static void note_death(struct pool *pool, const struct worker *worker, int statu
     struct problem why = {""};
     int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (signal == SIGKILL || signal == SIGTERM)
-        problem_set(&why, "was killed (%s), by a user or for lack of memory", strsignal(signal));
+        problem_set(&why, "was killed, by a user or for lack of memory");
     else if (signal)
         problem_set(&why, "crashed (%s), in a kernel or in the driver", strsignal(signal));
     else if (status)

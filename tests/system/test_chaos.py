@@ -1,5 +1,4 @@
-"""Seeded faults of every kind under a checked workload. YONDER_TEST_FAULTS and YONDER_TEST_SEED make it longer
-or different.
+"""Seeded faults of every kind under a checked workload. YONDER_TEST_FAULTS and YONDER_TEST_SEED vary it.
 
 One client must never notice anything. Beside it, others are killed, crash, or lose a node.
 """

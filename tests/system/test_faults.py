@@ -10,7 +10,7 @@ from relay import Relay
 from sandbox import BUILD, GUEST, sanitizer_options
 
 CALL_FAILED = 1  # the guest's status
-# What has been killed looks like a broken connection, so it is waited for.
+# Behind a relay, what has been killed looks like a broken connection, so it is waited for.
 SHORT = {"YONDER_TIMEOUT": 3}
 
 
@@ -44,8 +44,8 @@ def test_a_client_killed_in_mid_transfer_frees_its_worker(box, closing, directio
     assert box.guest(server.address, "compute").wait().status == 0
 
 
-def test_a_client_killed_in_mid_kernel_frees_its_worker(box):
-    server = box.serve(env=SHORT)
+def test_a_client_killed_in_mid_kernel_frees_its_worker_at_once(box):
+    server = box.serve(env={"YONDER_TIMEOUT": 10 * PATIENCE})
     start_endless_kernel(box, server).signal(signal.SIGKILL)
     wait_until_gone([server.latest_worker()])
     assert box.guest(server.address, "compute").wait().status == 0

@@ -150,6 +150,21 @@ def test_a_link_may_be_down_for_most_of_the_timeout(box, closing):
     assert "resumed" in conclude(guest).err
 
 
+@pytest.mark.parametrize("side", ["first", "second"])
+def test_sockets_that_are_reset_without_a_relay_resume(box, closing, side):
+    hosts = closing(TwoHosts(box))
+    server = box.serve(listen="10.77.0.2:0", prefix=hosts.second)
+    guest = endure(box, [server], prefix=hosts.first)
+    for _ in range(3):
+        kill = box.start(
+            *getattr(hosts, side), "ss", "--kill", "--tcp", "--no-header", "state", "established"
+        )
+        if not kill.wait().out:
+            pytest.skip("this kernel cannot reset a socket for us")
+        await_round(guest)
+    assert conclude(guest).err.count("resumed") >= 3
+
+
 def test_a_link_that_stays_down_ends_both_sides(box, closing):
     hosts = closing(TwoHosts(box))
     server = box.serve(listen="10.77.0.2:0", prefix=hosts.second, env=SHORT)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from processes import cpu_seconds, wait_until, wait_until_gone
-from sandbox import BUILD, FORKING, GUEST, HERE, SOURCE, needs_fabric, unshare
+from sandbox import FORKING, GUEST, HERE, SOURCE, needs_fabric, unshare
 
 PLAIN = {"YONDER_PLAIN_DATA": 1}
 SHM = {"YONDER_TRANSPORT": "shm"}
@@ -118,7 +118,7 @@ def test_a_killed_client_frees_its_worker(box):
 def test_a_killed_worker_gives_errors(box):
     guest, worker = start_endless_kernel(box)
     os.kill(worker, signal.SIGKILL)
-    assert "the other end closed the connection" in guest.succeeds().complaint()
+    assert "worker on the server was killed" in guest.succeeds().complaint()
 
 
 def scribble(pid, noise):

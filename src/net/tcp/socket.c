@@ -41,11 +41,34 @@ void tcp_tune(int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &quiet, sizeof quiet);
 }
 
-bool tcp_goes_unanswered(int fd)
+static struct tcp_info info_of(int fd)
 {
     struct tcp_info info = {0};
     getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info;
+}
+
+bool tcp_goes_unanswered(int fd)
+{
+    struct tcp_info info = info_of(fd);
     return info.tcpi_retransmits || info.tcpi_probes > 1;
+}
+
+bool tcp_peer_has_closed(int fd)
+{
+    return info_of(fd).tcpi_state == TCP_CLOSE_WAIT;
+}
+
+void tcp_close_by_reset(int fd, bool reset)
+{
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = reset}, sizeof(struct linger));
+}
+
+uint32_t tcp_ports(int fd, bool calling)
+{
+    struct address own, peer;
+    if (!tcp_own_address(fd, &own) || !tcp_peer_address(fd, &peer)) return 0;
+    return calling ? own.port | (uint32_t)peer.port << 16 : peer.port | (uint32_t)own.port << 16;
 }
 
 /* Returns 0 or an error number. */

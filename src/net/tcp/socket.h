@@ -23,6 +23,13 @@ void tcp_tune(int fd);
 /* Whether what was sent has had to be repeated, and is still not acknowledged. */
 bool tcp_goes_unanswered(int fd);
 
+/* Whether the peer has closed its socket in the orderly way, as the end of its process does. */
+bool tcp_peer_has_closed(int fd);
+/* Chooses whether closing it sends a reset. */
+void tcp_close_by_reset(int fd, bool reset);
+/* The caller's port and the server's. Both ends get the same number, unless a proxy stands between them. */
+uint32_t tcp_ports(int fd, bool calling);
+
 /* Whether it is a name, not an address, and stands for nothing that another machine could reach. */
 bool tcp_name_is_only_loopback(const char *host);
 
