@@ -4,7 +4,7 @@
 _yonder_options() {
     case $1 in
     run) echo --on --mirror --stats --trace ;;
-    serve) echo --listen --platform --key --allow-plain-data --max-clients --max-memory ;;
+    serve) echo --listen --platform --key --allow-plain-data --max-clients --max-memory --max-objects --max-queued ;;
     devices) echo --on --json ;;
     key) echo --key ;;
     doctor) echo --on ;;

@@ -9,7 +9,7 @@
 
 static const char help[] =
     "Usage: yonder serve [--listen HOST[:PORT]] [--platform NAME] [--key FILE]... [--allow-plain-data]\n"
-    "                    [--max-clients N] [--max-memory SIZE]\n\n"
+    "                    [--max-clients N] [--max-memory SIZE] [--max-objects N] [--max-queued SIZE]\n\n"
     "Shares this machine's OpenCL devices with whoever has a key, until SIGINT or SIGTERM.\n\n"
     "  --listen HOST[:PORT]  default 127.0.0.1:25025; 0.0.0.0 or [::] for every address; port 0 picks a free "
     "one\n"
@@ -18,7 +18,10 @@ static const char help[] =
     "                        repeat it for several, and send SIGUSR1 to have them read again\n"
     "  --allow-plain-data    let clients with YONDER_PLAIN_DATA=1 send buffer contents unencrypted\n"
     "  --max-clients N       turn away those beyond N at once\n"
-    "  --max-memory SIZE     device memory for each client, such as 512M or 8G\n";
+    "  --max-memory SIZE     device memory for each client, such as 512M or 8G\n"
+    "  --max-objects N       contexts, queues, programs, samplers and memory objects for each client\n"
+    "                        (default: 4194304)\n"
+    "  --max-queued SIZE     host memory for each client's queued commands and builds (default: 2G)\n";
 
 /* A whole number above 0, and perhaps one of `units`, each 1024 times the one before. Exits on a mistake. */
 static uint64_t amount_of(const char *option, const char *text, const char *units, const char *example)
@@ -43,6 +46,8 @@ int serve_main(int argc, char **argv)
                                             {"allow-plain-data", no_argument, NULL, 'a'},
                                             {"max-clients", required_argument, NULL, 'c'},
                                             {"max-memory", required_argument, NULL, 'm'},
+                                            {"max-objects", required_argument, NULL, 'o'},
+                                            {"max-queued", required_argument, NULL, 'q'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     struct worker_setup setup = {0};
@@ -55,6 +60,8 @@ int serve_main(int argc, char **argv)
         if (option == 'k') key_files[keys++] = optarg;
         if (option == 'c') setup.most_clients = amount_of("--max-clients", optarg, "", "16");
         if (option == 'm') setup.most_memory = amount_of("--max-memory", optarg, "KMGT", "512M or 8G");
+        if (option == 'o') setup.most_objects = amount_of("--max-objects", optarg, "", "100000");
+        if (option == 'q') setup.most_queued = amount_of("--max-queued", optarg, "KMGT", "256M");
         if (option == 'p') snprintf(setup.platform, sizeof setup.platform, "%s", optarg);
         if (option == 'a') setup.allow_plain_data = true;
     }

@@ -22,6 +22,7 @@ struct worker_setup {
     struct keyring keyring;
     bool allow_plain_data;
     uint64_t most_clients, most_memory; /* 0 for no limit */
+    uint64_t most_objects, most_queued; /* 0 for the default */
     char platform[256];                 /* serve only platforms whose name contains this */
     bool one_platform;                  /* and of those only the first */
     struct log_route log;

@@ -71,7 +71,7 @@ def test_released_memory_counts_no_more(box):
 
 
 @pytest.mark.parametrize("value", ["0", "-1", "1.5G", "8 G", "8GB", "99999999999T", "many"])
-@pytest.mark.parametrize("option", ["--max-clients", "--max-memory"])
+@pytest.mark.parametrize("option", ["--max-clients", "--max-memory", "--max-objects", "--max-queued"])
 def test_a_bad_limit_is_named(box, option, value):
     serve = box.yonder("serve", "--listen", "127.0.0.1:0", option, value)
     assert serve.status == 2 and f"{option} is '{value}'" in serve.complaint()

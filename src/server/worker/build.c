@@ -1,11 +1,12 @@
 /* Loading, compiling, linking and building programs. These can take minutes, so each runs as an errand. */
 #include "server/worker/binary.h"
+#include "server/worker/compilers.h"
 #include "server/worker/devices.h"
 #include "server/worker/headers.h"
 #include "server/worker/info.h"
 #include "server/worker/kernels.h"
+#include "server/worker/limits.h"
 #include "server/worker/requests.h"
-#include "server/worker/session.h"
 
 enum { MOST_TARGETS = 256 };
 
@@ -213,9 +214,8 @@ static void run_build(struct errand *errand)
     if (executable) build->status = describe_kernels(build);
 }
 
-static void finish_build(struct errand *errand)
+static void end_build(struct build *build)
 {
-    struct build *build = (struct build *)errand;
     build->program->object.program = build->made;
     build->program->object.error = build->made ? CL_SUCCESS : CL_INVALID_PROGRAM;
     build->program->kernels = build->kernels;
@@ -229,6 +229,19 @@ static void finish_build(struct errand *errand)
     free(build->inputs);
     free(build->storage);
     free(build);
+}
+
+static size_t weight_of(const struct build *build)
+{
+    return sizeof *build + build->request.message.size;
+}
+
+static void finish_build(struct errand *errand)
+{
+    struct build *build = (struct build *)errand;
+    limits_return_queued(weight_of(build));
+    end_build(build);
+    compilers_pass_turn();
 }
 
 /* Looks up and holds all that the errand needs, since it may not use the table. */
@@ -271,9 +284,11 @@ cl_int serve_make_program(const struct wire_make_program *asked, struct request 
         object_hold(object_add(asked->id, KIND_PROGRAM, sizeof *build->program, (void *)build->context));
     build->program->object.error = CL_INVALID_PROGRAM; /* until it is made */
     build->program->object.destroy = destroy_program;
+    if (!build->status && !limits_take_queued(weight_of(build), &build->context->object))
+        build->status = LIMIT_PASSED;
     if (build->status)
-        finish_build(&build->errand);
+        end_build(build);
     else
-        session_run_errand(&build->errand);
+        compilers_run(&build->errand);
     return CL_SUCCESS;
 }

@@ -1,6 +1,7 @@
 #include "server/worker/command.h"
 
 #include "base/counters.h"
+#include "server/worker/limits.h"
 #include "server/worker/session.h"
 #include "server/worker/transfer.h"
 
@@ -29,6 +30,7 @@ static cl_int enqueue(struct command *command, const struct enqueue *how, struct
                                                     : CL_INVALID_VALUE;
     if (box.size > LARGEST_INLINE) return CL_INVALID_VALUE;
     if (!bytes_reserve(&command->result, box.size)) return CL_OUT_OF_HOST_MEMORY;
+    if (!limits_take_queued(box.size, command->queue->object.parent)) return LIMIT_PASSED;
     command->result.size = box.size;
     return enqueue_read(how, &box, command->result.data);
 }
@@ -102,6 +104,7 @@ void command_report_end(struct command *command)
     report(command, command->status);
     if (command->event) clReleaseEvent(command->event);
     transfer_free(command->transfer);
+    limits_return_queued(command->result.size);
     bytes_free(&command->result);
     free(command->waits);
 }

@@ -24,6 +24,7 @@ struct command {
     struct transfer *transfer;
     struct bytes result; /* of a read that is not streamed */
     int64_t held_for;    /* if it is profiled: the time of its arrival, and then how long it was held */
+    size_t weight;       /* under the limit on what is queued; its result counts besides */
     struct command *prev, *next, *prev_ready, *next_ready;
     UT_hash_handle hh;
     uint8_t message[];

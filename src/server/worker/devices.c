@@ -1,6 +1,7 @@
 #include "server/worker/devices.h"
 
 #include "server/worker/info.h"
+#include "server/worker/limits.h"
 #include "server/worker/requests.h"
 
 #include <sys/param.h>
@@ -79,6 +80,7 @@ static void add_platform(cl_platform_id platform, cl_uint index)
     struct bytes value = {0};
     WIRE_PUT(&catalogue, platform, index);
     WIRE_PUT(&catalogue, fact, FACT_SERVER_VERSION, CL_SUCCESS, {YONDER_VERSION, sizeof YONDER_VERSION});
+    WIRE_PUT(&catalogue, fact, FACT_MOST_QUEUED, CL_SUCCESS, BLOB_OF((uint64_t){limits_most_queued()}));
     for (cl_uint name = CL_PLATFORM_PROFILE; name <= CL_PLATFORM_HOST_TIMER_RESOLUTION; name++) {
         cl_int status = GET_INFO(&value, clGetPlatformInfo, platform, name);
         WIRE_PUT(&catalogue, fact, name, status, bytes_blob(&value));
@@ -151,6 +153,7 @@ cl_int serve_partition(const struct wire_partition *asked, struct request *reque
     cl_int status = CL_INVALID_VALUE;
     struct device *parent = object_find(asked->device, KIND_DEVICE, &status);
     if (!parent || !device_at_least(parent, 1, 2)) return status;
+    if (asked->first_id && !limits_allow_object()) return LIMIT_PASSED;
     /* Ends the list whatever the client sent: by counts, by names and as a whole. */
     const cl_device_partition_property ending[] = {0, 0, -1, 0};
     struct bytes properties = {0};

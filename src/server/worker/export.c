@@ -1,9 +1,10 @@
 /* Hands out a program's binary. A driver may compile every kernel for that, so it runs as an errand. */
 #include "server/worker/binary.h"
+#include "server/worker/compilers.h"
 #include "server/worker/info.h"
 #include "server/worker/kernels.h"
+#include "server/worker/limits.h"
 #include "server/worker/requests.h"
-#include "server/worker/session.h"
 
 struct export
 {
@@ -64,6 +65,8 @@ static void finish_export(struct errand *errand)
     bytes_free(&export->binaries);
     free(export->places);
     free(export);
+    limits_return_queued(COMMAND_OVERHEAD);
+    compilers_pass_turn();
 }
 
 cl_int serve_ask_binary(const struct wire_ask_binary *asked, struct request *request)
@@ -73,11 +76,15 @@ cl_int serve_ask_binary(const struct wire_ask_binary *asked, struct request *req
     const struct object *device = object_find(asked->device, KIND_DEVICE, &status);
     struct export *export = program && device ? malloc(sizeof *export) : NULL;
     if (!export) return status;
+    if (!limits_take_queued(COMMAND_OVERHEAD, program->object.parent)) {
+        free(export);
+        return LIMIT_PASSED;
+    }
     *export = (struct export){.errand = {.run = run_export, .finish = finish_export},
                               .request.ticket = request->ticket,
                               .program = object_hold(program),
                               .device = device->device};
     request->ticket = 0;
-    session_run_errand(&export->errand);
+    compilers_run(&export->errand);
     return CL_SUCCESS;
 }

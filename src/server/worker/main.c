@@ -3,6 +3,7 @@
 #include "server/worker/binary.h"
 #include "server/worker/devices.h"
 #include "server/worker/door.h"
+#include "server/worker/limits.h"
 #include "server/worker/load.h"
 #include "server/worker/output.h"
 
@@ -38,6 +39,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN); /* our process group is in the background */
     if (!load_take_seat(board, setup.seat) || !output_capture()) return 1;
+    limits_set(&setup);
     load_drivers(&setup, &problem);
     output_skip();
     door_serve(&setup, &problem);

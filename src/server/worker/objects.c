@@ -1,5 +1,6 @@
 #include "server/worker/objects.h"
 
+#include "server/worker/limits.h"
 #include "server/worker/requests.h"
 #include "server/worker/schedule.h"
 #include "server/worker/session.h"
@@ -13,9 +14,15 @@ static struct object *look_up(uint64_t id)
     return object;
 }
 
+static bool is_the_clients(uint64_t id)
+{
+    return id >= ID_STRIDE;
+}
+
 void *object_add(uint64_t id, enum kind kind, size_t size, struct object *parent)
 {
     if (id == 0 || look_up(id)) session_refuse("it used an id twice");
+    if (is_the_clients(id)) limits_add_object();
     struct object *object = calloc(1, size);
     if (!object) session_refuse("out of memory");
     *object = (struct object){.id = id, .kind = kind, .holds = 1, .parent = object_hold(parent)};
@@ -90,6 +97,7 @@ void object_drop(void *dropped)
         parent = object->parent;
         if (object->destroy) object->destroy(object);
         if (object->handle) object_release_handle(object);
+        if (is_the_clients(object->id)) limits_remove_object();
         free(object);
     }
 }

@@ -16,6 +16,7 @@ enum kind {
     KIND_SAMPLER = 1 << 7,
     KIND_PROGRAM = 1 << 8,
     KIND_MEMORY = KIND_BUFFER | KIND_IMAGE | KIND_PIPE,
+    KIND_ANY = (KIND_PROGRAM << 1) - 1, /* of one that was refused before its request was read */
 };
 
 struct object {

@@ -1,5 +1,6 @@
 #include "server/worker/requests.h"
 
+#include "server/worker/limits.h"
 #include "server/worker/session.h"
 
 static struct problem refusal;
@@ -17,15 +18,30 @@ static cl_int refuse(struct request *request)
     return CL_SUCCESS;
 }
 
+static bool makes_object(uint32_t tag)
+{
+    return tag >= WIRE_TAG_make_context && tag <= WIRE_TAG_make_program;
+}
+
+/* Each of those records starts with the new id. Whatever uses it will fail in the same way. */
+static cl_int refuse_object(struct request *request)
+{
+    cursor_take(&request->rest, WIRE_HEADER_SIZE);
+    struct object *object = object_add(cursor_u64(&request->rest), KIND_ANY, sizeof *object, NULL);
+    return object->error = LIMIT_PASSED;
+}
+
 static cl_int dispatch(struct request *request)
 {
     if (*refusal.text) return refuse(request);
+    uint32_t tag = wire_peek(&request->rest);
+    if (makes_object(tag) && !limits_allow_object()) return refuse_object(request);
 #define SERVE(tag, name)                                                                                   \
     case tag: {                                                                                            \
         struct wire_##name asked;                                                                          \
         return wire_get_##name(&request->rest, &asked) ? serve_##name(&asked, request) : CL_INVALID_VALUE; \
     }
-    switch (wire_peek(&request->rest)) {
+    switch (tag) {
         WIRE_REQUESTS(SERVE)
     default: session_refuse("it sent a request that this server does not know");
     }

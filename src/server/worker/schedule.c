@@ -1,6 +1,7 @@
 #include "server/worker/schedule.h"
 
 #include "server/worker/command.h"
+#include "server/worker/limits.h"
 #include "server/worker/output.h"
 #include "server/worker/requests.h"
 #include "server/worker/session.h"
@@ -24,6 +25,7 @@ static struct command *find(uint64_t id)
 static void discard(struct command *command)
 {
     HASH_DEL(commands, command);
+    limits_return_queued(command->weight);
     free(command);
 }
 
@@ -84,6 +86,7 @@ static void resolve_waits(struct command *command)
     for (size_t i = 0; i < count; i++) {
         struct command *earlier = find(u64s_at(command->asked.wait_ids, i));
         command->doomed |= earlier && !earlier->queue;
+        if (earlier == command) session_refuse("it sent a command that waits for itself");
         if (!earlier || !earlier->queue) continue;
         struct wait *wait = &command->waits[command->wait_count++];
         *wait = (struct wait){command, earlier};
@@ -190,25 +193,47 @@ static bool start_ready(struct queue *queue)
     return started;
 }
 
+static struct command *add_command(uint64_t id, struct blob message, size_t weight)
+{
+    struct command *command = malloc(sizeof *command + message.size);
+    if (!command) session_refuse("out of memory");
+    *command = (struct command){.asked.id = id, .weight = weight, .status = CL_QUEUED};
+    if (message.size) {
+        struct cursor in = {memcpy(command->message, message.data, message.size), message.size, false};
+        wire_get_command(&in, &command->asked);
+        command->operation = cursor_rest(&in);
+    }
+    HASH_ADD(hh, commands, asked.id, sizeof id, command);
+    if (!command->hh.tbl) session_refuse("out of memory");
+    return command;
+}
+
+static cl_int refuse_command(uint64_t id, cl_int status)
+{
+    limits_take_refused();
+    struct command *command = add_command(id, (struct blob){0}, COMMAND_OVERHEAD);
+    command->status = status;
+    end(command);
+    return status;
+}
+
+/* Each wait takes a structure, besides its id in the message. */
+static size_t weight_of(const struct wire_command *asked, struct blob message)
+{
+    return COMMAND_OVERHEAD + message.size + u64s_count(asked->wait_ids) * sizeof(struct wait);
+}
+
 cl_int serve_command(const struct wire_command *asked, struct request *request)
 {
+    cl_int status = LIMIT_PASSED;
     if (find(asked->id)) session_refuse("it used an id twice");
-    struct command *command = malloc(sizeof *command + request->message.size);
-    if (!command) session_refuse("out of memory");
-    *command =
-        (struct command){.held_for = asked->flags & COMMAND_PROFILED ? clock_now() : 0, .status = CL_QUEUED};
-    memcpy(command->message, request->message.data, request->message.size);
-    struct cursor in = {command->message, request->message.size, false};
-    wire_get_command(&in, &command->asked);
-    command->operation = cursor_rest(&in);
-    struct queue *queue = command->queue = object_find(asked->queue, KIND_QUEUE, &command->status);
-    if (queue) resolve_waits(command);
-    HASH_ADD(hh, commands, asked.id, sizeof asked->id, command);
-    if (!command->hh.tbl) session_refuse("out of memory");
-    if (!queue) {
-        end(command);
-        return CL_INVALID_COMMAND_QUEUE;
-    }
+    size_t weight = weight_of(asked, request->message);
+    struct queue *queue = object_find(asked->queue, KIND_QUEUE, &status);
+    if (!queue || !limits_take_queued(weight, queue->object.parent)) return refuse_command(asked->id, status);
+    struct command *command = add_command(asked->id, request->message, weight);
+    command->queue = queue;
+    if (asked->flags & COMMAND_PROFILED) command->held_for = clock_now();
+    resolve_waits(command);
     if (!queue->listed) {
         DL_APPEND(busy_queues, queue);
         object_hold(queue);

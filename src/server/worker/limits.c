@@ -1,0 +1,85 @@
+#include "server/worker/limits.h"
+
+#include "server/worker/session.h"
+
+enum { DEFAULT_MOST_OBJECTS = 4 << 20, MOST_REFUSALS = 1 << 16 };
+
+struct quota {
+    const char *unit, *option;
+    uint64_t limit, used;
+    bool told; /* since it was last half empty */
+};
+
+static struct quota objects = {"objects", "--max-objects", DEFAULT_MOST_OBJECTS};
+static struct quota queued = {"bytes of queued commands and builds", "--max-queued", DEFAULT_MOST_QUEUED};
+
+void limits_set(const struct worker_setup *setup)
+{
+    if (setup->most_objects) objects.limit = setup->most_objects;
+    if (setup->most_queued) queued.limit = setup->most_queued;
+}
+
+uint64_t limits_most_queued(void)
+{
+    return queued.limit;
+}
+
+static bool has_room(struct quota *quota, uint64_t amount, const struct object *context)
+{
+    if (quota->used + amount <= quota->limit) return true;
+    if (quota->told) return false;
+    struct problem why;
+    problem_set(&why, "the server allows a client %lu %s (%s); this one holds %lu, and wants %lu more",
+                quota->limit, quota->unit, quota->option, quota->used, amount);
+    WIRE_PUT(session_begin(), notice, context ? context->id : 0, why.text, true);
+    session_end();
+    quota->told = quota->used > quota->limit / 2;
+    return false;
+}
+
+static void take_anyway(struct quota *quota, uint64_t amount)
+{
+    quota->used += amount;
+    if (quota->used <= quota->limit || quota->used - quota->limit <= MOST_REFUSALS * amount) return;
+    struct problem why;
+    problem_set(&why, "it went on after %d refusals under %s", MOST_REFUSALS, quota->option);
+    session_refuse(why.text);
+}
+
+static void give_back(struct quota *quota, uint64_t amount)
+{
+    quota->used -= amount;
+    if (quota->used <= quota->limit / 2) quota->told = false;
+}
+
+bool limits_allow_object(void)
+{
+    return has_room(&objects, 1, NULL);
+}
+
+void limits_add_object(void)
+{
+    take_anyway(&objects, 1);
+}
+
+void limits_remove_object(void)
+{
+    give_back(&objects, 1);
+}
+
+bool limits_take_queued(size_t bytes, const struct object *context)
+{
+    if (!has_room(&queued, bytes, context)) return false;
+    queued.used += bytes;
+    return true;
+}
+
+void limits_take_refused(void)
+{
+    take_anyway(&queued, COMMAND_OVERHEAD);
+}
+
+void limits_return_queued(size_t bytes)
+{
+    give_back(&queued, bytes);
+}

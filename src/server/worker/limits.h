@@ -1,0 +1,27 @@
+/* What a client may pile up in its worker. Only the executor uses this.
+ *
+ * What would pass a limit fails with LIMIT_PASSED, and the client is told which limit it was. A refusal
+ * leaves a small record until the client releases it, so one that goes on regardless is dropped in the end.
+ */
+#pragma once
+
+#include "server/handoff.h"
+#include "server/worker/objects.h"
+
+#define LIMIT_PASSED CL_OUT_OF_RESOURCES
+
+/* Before the drivers are loaded. */
+void limits_set(const struct worker_setup *setup);
+uint64_t limits_most_queued(void);
+
+/* Whether the client may make another object. */
+bool limits_allow_object(void);
+/* Counts the record of an object, made or refused, in or out. */
+void limits_add_object(void);
+void limits_remove_object(void);
+
+/* Counts the bytes of a queued command or build in, if they fit. `context` may be NULL. */
+bool limits_take_queued(size_t bytes, const struct object *context);
+/* Counts the record of a refused command in, as COMMAND_OVERHEAD bytes. */
+void limits_take_refused(void);
+void limits_return_queued(size_t bytes);
