@@ -20,37 +20,37 @@ def _stat_fields(pid: int) -> list[str]:
         return []
 
 
-def _family(root: int) -> list[int]:
+def family(root: int) -> list[int]:
     """A process and its living descendants."""
     stats = {int(name): _stat_fields(int(name)) for name in os.listdir("/proc") if name.isdigit()}
     parents = {pid: int(fields[1]) for pid, fields in stats.items() if fields and fields[0] != "Z"}
-    family = [root]
-    for member in family:
-        family.extend(pid for pid, parent in parents.items() if parent == member)
-    return family
+    members = [root]
+    for member in members:
+        members.extend(pid for pid, parent in parents.items() if parent == member)
+    return members
 
 
 def _cpu_seconds(root: int) -> float:
     """User and system time of a family, with that of its members' ended children."""
-    ticks = sum(int(field) for pid in _family(root) for field in _stat_fields(pid)[11:15])
+    ticks = sum(int(field) for pid in family(root) for field in _stat_fields(pid)[11:15])
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def _peak_mebibytes(pid: int) -> float:
+def peak_mebibytes(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def _reset_peaks(root: int) -> dict[int, float]:
     """Lower each member's peak memory to its present one, and return those."""
-    family = _family(root)
-    for pid in family:
+    members = family(root)
+    for pid in members:
         Path(f"/proc/{pid}/clear_refs").write_text("5")
-    return {pid: _peak_mebibytes(pid) for pid in family}
+    return {pid: peak_mebibytes(pid) for pid in members}
 
 
 def _growth_mebibytes(root: int, before: dict[int, float]) -> float:
-    return sum(max(0, _peak_mebibytes(pid) - before.get(pid, 0)) for pid in _family(root))
+    return sum(max(0, peak_mebibytes(pid) - before.get(pid, 0)) for pid in family(root))
 
 
 def _idle_percent(roots: dict[str, int]) -> Figures:
@@ -63,23 +63,23 @@ def _idle_percent(roots: dict[str, int]) -> Figures:
     }
 
 
-def _await_pause(process: subprocess.Popen[str]) -> int:
+def await_pause(process: subprocess.Popen[str]) -> int:
     """Returns the paused program's id, which is not the launcher's."""
     match process.stdout.readline().split() if process.stdout else []:
         case ["paused", pid]:
             return int(pid)
-    raise BenchError("opencl-footprint ended early")
+    raise BenchError("the measured program ended early")
 
 
 def measure(command: list[str], env: Environment, server: int | None) -> Figures:
     """`command` runs opencl-footprint; `server` is the id of the process that it connects to."""
     with client(command, env) as process:
         roots = {"client": process.pid} | ({"server": server} if server else {})
-        program = _await_pause(process)
+        program = await_pause(process)
         figures = _idle_percent(roots)
         before = {side: _reset_peaks(root) for side, root in roots.items()}
         os.kill(program, signal.SIGUSR1)
-        _await_pause(process)
+        await_pause(process)
         figures |= {f"{side} memory": _growth_mebibytes(root, before[side]) for side, root in roots.items()}
         os.kill(program, signal.SIGUSR1)
     return figures
