@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from processes import wait_until
-from protocol import frame, record, u64
+from protocol import CALL, frame, record, u32, u64
 from sandbox import BUILD, SANITIZED
 
 OUT_OF_RESOURCES, OUT_OF_HOST_MEMORY = -5, -6
-COMMAND, MAKE_SAMPLER = 0x102, 0x10A
-MOST_COMPILERS, MOST_REFUSALS = 16, 65536
+COMMAND, MAKE_SAMPLER, EXPECT_PEER, CALL_OFF = 0x102, 0x10A, 0x117, 0x119
+MOST_COMPILERS, MOST_PEERS, MOST_REFUSALS = 16, 8192, 65536
 
 
 def test_objects_past_the_limit_are_refused_until_some_are_released(box):
@@ -62,10 +62,15 @@ def test_many_builds_take_turns(box, server):
     assert max(seen) < 2 * MOST_COMPILERS  # a thread lingers for a moment after its turn
 
 
-def assert_dropped_for(box, server, messages, cause):
+def send_with_the_key(box, server, messages):
     holder = box.start(BUILD / "tests/system/key_holder", server.address)
     with contextlib.suppress(BrokenPipeError), open(holder.popen.stdin.fileno(), "wb", closefd=False) as pipe:
         pipe.writelines(map(frame, messages))
+    return holder
+
+
+def assert_dropped_for(box, server, messages, cause):
+    send_with_the_key(box, server, messages)
     wait_until(lambda: "dropped" in server.process.err, "the end of the connection")
     assert cause in server.process.err
 
@@ -75,3 +80,19 @@ def test_a_client_that_ignores_refusals_is_dropped(box, option, tag):
     ids = range(1 << 20, (1 << 20) + MOST_REFUSALS + 20)
     messages = (record(tag, u64(number)) for number in ids)
     assert_dropped_for(box, box.serve(option, "10"), messages, f"{MOST_REFUSALS} refusals under {option}")
+
+
+def announcement(peer):
+    return record(EXPECT_PEER, u32(peer, 32) + bytes(32))
+
+
+def test_links_to_other_nodes_are_limited(box, server):
+    calls = (record(CALL, u64(peer)) + announcement(peer) for peer in range(1, MOST_PEERS + 2))
+    refusal = f"allows a client {MOST_PEERS} links"
+    assert send_with_the_key(box, server, calls).await_output(refusal).out.count(refusal) == 1
+
+
+def test_signals_for_no_command_are_limited(box):
+    signals = (record(CALL_OFF, u32(1) + u64(transfer)) for transfer in range(MOST_REFUSALS + 20))
+    server = box.serve("--max-queued", "1K")
+    assert_dropped_for(box, server, [announcement(1), *signals], "pending than --max-queued allows")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/worker/schedule.h"
+#include "server/worker/signals.h"
 
 /* That one command waits for another. */
 struct wait {
@@ -22,6 +23,7 @@ struct command {
     cl_int status;
     cl_event event;
     struct transfer *transfer;
+    struct signal_waiter parking;
     struct bytes result; /* of a read that is not streamed */
     int64_t held_for;    /* if it is profiled: the time of its arrival, and then how long it was held */
     size_t weight;       /* under the limit on what is queued; its result counts besides */

@@ -24,6 +24,12 @@ uint64_t limits_most_queued(void)
     return queued.limit;
 }
 
+/* They stand for commands on other nodes, and so get room for several times as many. */
+uint64_t limits_most_signals(void)
+{
+    return MOST_REFUSALS + queued.limit / (COMMAND_OVERHEAD / 4);
+}
+
 static bool has_room(struct quota *quota, uint64_t amount, const struct object *context)
 {
     if (quota->used + amount <= quota->limit) return true;

@@ -4,16 +4,12 @@
 #include "net/reception.h"
 #include "server/worker/requests.h"
 #include "server/worker/session.h"
+#include "server/worker/signals.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-/* It may come before the command that it is for. */
-struct signal {
-    uint64_t transfer;
-    cl_int status;
-    UT_hash_handle hh;
-};
+enum { MOST_PEERS = 2 * ID_STRIDE }; /* a link each way with every unit of the largest context */
 
 struct peer {
     uint32_t id;
@@ -21,7 +17,6 @@ struct peer {
     bool plain_data;
     enum { EXPECTED, ADMITTED, DIALLED } door;
     struct reception reception; /* only its link, if this end has dialled */
-    struct signal *signals;
     UT_hash_handle hh;
 };
 
@@ -42,16 +37,6 @@ struct link *peer_link(uint32_t id)
 
 /* ---- Signals ---- */
 
-static void note_signal(struct peer *peer, uint64_t transfer, cl_int status)
-{
-    struct signal *signal = malloc(sizeof *signal);
-    if (!signal) session_refuse("out of memory");
-    *signal = (struct signal){transfer, status};
-    HASH_ADD(hh, peer->signals, transfer, sizeof transfer, signal);
-    if (!signal->hh.tbl) session_refuse("out of memory");
-    session_wake();
-}
-
 void peer_signal(uint32_t id, uint64_t transfer)
 {
     struct link *link = peer_link(id);
@@ -61,25 +46,12 @@ void peer_signal(uint32_t id, uint64_t transfer)
     session_hurry();
 }
 
-cl_int peer_take_signal(uint32_t id, uint64_t transfer)
-{
-    struct peer *peer = find(id);
-    struct signal *signal;
-    if (!peer || !peer->reception.link) return CL_OUT_OF_RESOURCES;
-    HASH_FIND(hh, peer->signals, &transfer, sizeof transfer, signal);
-    if (!signal) return CL_QUEUED;
-    cl_int status = signal->status;
-    HASH_DEL(peer->signals, signal);
-    free(signal);
-    return status;
-}
-
 cl_int serve_call_off(const struct wire_call_off *asked, struct request *request)
 {
     (void)request;
     SESSION_LOCKED;
-    struct peer *peer = find(asked->peer);
-    if (peer) note_signal(peer, asked->transfer, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    if (find(asked->peer))
+        signals_note(asked->peer, asked->transfer, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     return CL_SUCCESS;
 }
 
@@ -97,7 +69,7 @@ static bool take_message(struct link *link, struct blob message)
     struct cursor in = cursor_over(message);
     struct wire_transfer signal;
     if (wire_get_transfer(&in, &signal))
-        note_signal(link->owner, signal.id, CL_COMPLETE);
+        signals_note(((struct peer *)link->owner)->id, signal.id, CL_COMPLETE);
     else
         link_close(link, "it sent a malformed message");
     return true;
@@ -110,6 +82,7 @@ static void lose(struct link *link, const char *why)
     peer->reception.link = NULL;
     WIRE_PUT(link_begin(session_link()), peer_lost, peer->id);
     link_end(session_link());
+    signals_lose_peer(peer->id);
     session_wake();
 }
 
@@ -130,9 +103,19 @@ static struct peer *add(uint32_t id, struct blob key, bool plain_data)
     return peer;
 }
 
+/* Without a link, the client relays. */
+static bool has_room(struct request *request)
+{
+    if (HASH_COUNT(peers) < MOST_PEERS) return true;
+    struct problem why;
+    problem_set(&why, "the server allows a client %d links to other nodes", MOST_PEERS);
+    WIRE_PUT(&request->answer, value, {why.text, strlen(why.text)});
+    return false;
+}
+
 cl_int serve_expect_peer(const struct wire_expect_peer *asked, struct request *request)
 {
-    (void)request;
+    if (!has_room(request)) return CL_OUT_OF_RESOURCES;
     add(asked->peer, asked->key, asked->plain_data);
     return CL_SUCCESS;
 }
@@ -195,6 +178,7 @@ static void finish_dial(struct errand *errand)
 
 cl_int serve_dial_peer(const struct wire_dial_peer *asked, struct request *request)
 {
+    if (!has_room(request)) return CL_OUT_OF_RESOURCES;
     struct dial *dial = asked->connection.size == CONNECTION_ID_SIZE ? calloc(1, sizeof *dial) : NULL;
     if (!dial) return CL_OUT_OF_HOST_MEMORY;
     dial->errand = (struct errand){.run = run_dial, .finish = finish_dial};

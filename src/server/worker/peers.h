@@ -16,5 +16,3 @@ bool peers_admit(const struct caller *caller, bool allow_plain_data, struct prob
 /* NULL if there is no such link, or no longer. */
 struct link *peer_link(uint32_t peer);
 void peer_signal(uint32_t peer, uint64_t transfer);
-/* CL_COMPLETE once the other end has signalled, an error if it never will, and CL_QUEUED until then. */
-cl_int peer_take_signal(uint32_t peer, uint64_t transfer);

@@ -5,6 +5,7 @@
 #include "server/worker/output.h"
 #include "server/worker/requests.h"
 #include "server/worker/session.h"
+#include "server/worker/transfer.h"
 
 /* Ends that nobody awaits are still reported after this many commands, so that the client can free them. */
 enum { LONGEST_SILENCE = 64 };
@@ -14,6 +15,7 @@ enum { MOST_RUNNING = 512, MOST_AHEAD = MOST_RUNNING / 2 };
 
 static struct command *commands; /* by id; one that is not here has ended well */
 static struct queue *busy_queues;
+static size_t awaited_signals;
 
 static struct command *find(uint64_t id)
 {
@@ -40,13 +42,6 @@ void schedule_forget(uint64_t id)
 static bool is_streamed(const struct command *command)
 {
     return command->asked.flags & COMMAND_STREAMED;
-}
-
-/* Halves of transfers between workers do not, or each worker might be full of those that wait for the other.
- */
-static bool takes_room(const struct command *command)
-{
-    return !command->asked.peer;
 }
 
 static bool waits_allow_start(const struct command *command)
@@ -97,6 +92,50 @@ static void resolve_waits(struct command *command)
     }
 }
 
+/* ---- Being polled ---- */
+
+static void add_to_running(struct command *command)
+{
+    DL_APPEND(command->queue->running, command);
+    command->queue->running_count++;
+}
+
+static void remove_from_running(struct command *command)
+{
+    DL_DELETE(command->queue->running, command);
+    command->queue->running_count--;
+}
+
+static void park_if_idle(struct command *command)
+{
+    if (!command->transfer || !transfer_await_peer(command->transfer, &command->parking)) return;
+    remove_from_running(command);
+    command->queue->parked++;
+    awaited_signals++;
+}
+
+static void unpark(struct command *command)
+{
+    command->queue->parked--;
+    add_to_running(command);
+}
+
+/* A read needs no room, since its write has some. Else two workers could be full of writes for each other. */
+static void take_signalled(void)
+{
+    struct signal_waiter *waiter;
+    SESSION_LOCKED;
+    struct signal_waiter *woken = signals_take_woken();
+    DL_FOREACH (woken, waiter) {
+        struct command *command = CONTAINER_OF(waiter, struct command, parking);
+        awaited_signals--;
+        if (transfer_is_read(command->transfer))
+            unpark(command);
+        else
+            DL_APPEND2(command->queue->ready, command, prev_ready, next_ready);
+    }
+}
+
 /* ---- Ending ---- */
 
 /* The command is on no list. A failed one stays known, for those that the client has sent to wait for it. */
@@ -126,9 +165,11 @@ static bool harvest(struct queue *queue)
         if (!command->unended) command_poll(command);
         bool over = !command->unended && command->status <= CL_COMPLETE;
         if (!over && queue->in_order) break;
-        if (!over) continue;
-        DL_DELETE(queue->running, command);
-        queue->running_count -= takes_room(command);
+        if (!over) {
+            park_if_idle(command);
+            continue;
+        }
+        remove_from_running(command);
         DL_APPEND(ended, command);
         printed |= command_is_launch(command);
     }
@@ -157,8 +198,7 @@ static void start(struct command *command)
     if (command->start_ticket)
         request_reply(&(struct request){.ticket = command->start_ticket}, verdict(command));
     DL_DELETE(queue->held, command);
-    DL_APPEND(queue->running, command);
-    queue->running_count += takes_room(command);
+    add_to_running(command);
     queue->unflushed = true;
     DL_FOREACH (command->waiters, wait) {
         review(wait);
@@ -187,7 +227,10 @@ static bool start_ready(struct queue *queue)
         DL_DELETE2(queue->ready, command, prev_ready, next_ready);
         command->prev_ready = NULL;
         if (!may_start_out_of_order(command)) continue;
-        start(command);
+        if (command->held)
+            start(command);
+        else
+            unpark(command);
         started = true;
     }
     return started;
@@ -263,7 +306,7 @@ static bool unlist_empty_queues(void)
     bool emptied = false;
     struct queue *queue, *following;
     DL_FOREACH_SAFE (busy_queues, queue, following) {
-        if (queue->held || queue->running) continue;
+        if (queue->held || queue->running || queue->parked) continue;
         DL_DELETE(busy_queues, queue);
         queue->listed = false;
         object_drop(queue);
@@ -279,6 +322,7 @@ enum { MOST_ROUNDS = 16 };
 bool schedule_advance(void)
 {
     bool again = true;
+    if (awaited_signals) take_signalled();
     for (int round = 0; again && round < MOST_ROUNDS; round++) {
         struct queue *queue;
         /* A batch leaves the client only on a flush or in place of one, so all that has arrived is flushed.

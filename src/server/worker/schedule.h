@@ -14,6 +14,7 @@ struct queue {
     struct command *held, *running;
     struct command *ready; /* out of order: free to start, once there is room */
     size_t running_count;
+    size_t parked; /* transfers that wait for another worker, or then for room; they are not polled */
     bool unflushed, listed;
     cl_ulong last_stamp;
     struct queue *prev, *next; /* among those that have commands */

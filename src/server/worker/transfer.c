@@ -245,7 +245,8 @@ static void begin(struct transfer *transfer)
 static void meet(struct transfer *transfer)
 {
     pthread_mutex_lock(&session_loop.lock);
-    cl_int signal = peer_take_signal(transfer->peer, transfer->id);
+    cl_int signal =
+        peer_link(transfer->peer) ? signals_take(transfer->peer, transfer->id) : CL_OUT_OF_RESOURCES;
     pthread_mutex_unlock(&session_loop.lock);
     if (signal == CL_COMPLETE) begin(transfer);
     if (signal >= CL_COMPLETE) return;
@@ -284,6 +285,18 @@ cl_int transfer_advance(struct transfer *transfer)
     if (transfer->phase == MOVING_CHUNKS) move_chunks(transfer);
     if (transfer->phase != ENDING || !is_back(transfer->chunks)) return CL_RUNNING;
     return transfer->error ? transfer->error : transfer->wire_failed ? CL_OUT_OF_RESOURCES : CL_COMPLETE;
+}
+
+bool transfer_await_peer(struct transfer *transfer, struct signal_waiter *waiter)
+{
+    if (transfer->phase != MEETING) return false;
+    SESSION_LOCKED;
+    return peer_link(transfer->peer) && signals_await(transfer->peer, transfer->id, waiter);
+}
+
+bool transfer_is_read(const struct transfer *transfer)
+{
+    return transfer->reading;
 }
 
 void transfer_events(const struct transfer *transfer, cl_event *first, cl_event *last)

@@ -4,6 +4,7 @@
 
 #include "server/worker/operations.h"
 #include "server/worker/schedule.h"
+#include "server/worker/signals.h"
 
 struct transfer;
 
@@ -13,6 +14,10 @@ struct transfer *transfer_start(const struct wire_command *command, struct queue
 
 /* Does what can be done without waiting. Returns CL_RUNNING until the end, and then how it went. */
 cl_int transfer_advance(struct transfer *transfer);
+
+/* Returns true if only another worker's signal can advance it. That then wakes the waiter. */
+bool transfer_await_peer(struct transfer *transfer, struct signal_waiter *waiter);
+bool transfer_is_read(const struct transfer *transfer);
 
 /* The driver's events for its first and last steps. */
 void transfer_events(const struct transfer *transfer, cl_event *first, cl_event *last);
