@@ -39,6 +39,25 @@ def enter() -> None:
         os.execv(launcher, [launcher, sys.executable, *sys.argv])
 
 
+def forget_user_settings() -> None:
+    for name in [name for name in os.environ if name.startswith(("YONDER_", "DCL_", "CCI_"))]:
+        del os.environ[name]
+
+
+def configure(command: str) -> None:
+    result = subprocess.run(command.split(), capture_output=True, text=True)
+    if result.returncode:
+        raise BenchError(f"{command}: {result.stderr.strip()}")
+
+
+def limit_rate(own_end: str, host: Host, far_end: str, rate: str, burst: str = "128k") -> None:
+    """Limit both directions of the link between an interface of the first host and one of `host`."""
+    # The queue is long enough to drop nothing, so that no resent byte counts against a node.
+    limit = f"root tbf rate {rate} burst {burst} limit 16m"
+    configure(f"tc qdisc add dev {own_end} {limit}")
+    configure(f"tc -netns {host.name} qdisc add dev {far_end} {limit}")
+
+
 def interface_bytes(interface: str, directions: tuple[str, ...] = ("rx", "tx")) -> int:
     """Bytes that have crossed an interface of the first host."""
     counters = Path("/sys/class/net", interface, "statistics")

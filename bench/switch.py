@@ -4,39 +4,30 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hosts import BenchError, Host, interface_bytes
+from hosts import Host, configure, interface_bytes, limit_rate
 
 BRIDGE = "switch"
 NETWORK = "10.78.0"
 
 
-def _run(command: str) -> None:
-    result = subprocess.run(command.split(), capture_output=True, text=True)
-    if result.returncode:
-        raise BenchError(f"{command}: {result.stderr.strip()}")
-
-
 def _plug_in(host: Host, rate: str | None) -> None:
     """The host's port on the bridge has its name."""
-    _run(f"ip netns add {host.name}")
-    _run(f"ip link add name {host.name} type veth peer name eth0 netns {host.name}")
-    _run(f"ip link set {host.name} master {BRIDGE} up")
-    _run(f"ip -netns {host.name} address add {host.address}/24 dev eth0")
-    _run(f"ip -netns {host.name} link set eth0 up")
+    configure(f"ip netns add {host.name}")
+    configure(f"ip link add name {host.name} type veth peer name eth0 netns {host.name}")
+    configure(f"ip link set {host.name} master {BRIDGE} up")
+    configure(f"ip -netns {host.name} address add {host.address}/24 dev eth0")
+    configure(f"ip -netns {host.name} link set eth0 up")
     if rate:
-        # The queue is long enough to drop nothing, so that no resent byte counts against a node.
-        limit = f"root tbf rate {rate} burst 128k limit 16m"
-        _run(f"tc qdisc add dev {host.name} {limit}")
-        _run(f"tc -netns {host.name} qdisc add dev eth0 {limit}")
+        limit_rate(host.name, host, "eth0", rate)
 
 
 @contextmanager
 def switched_hosts(count: int, rate: str | None = None) -> Iterator[list[Host]]:
     """`rate`, as tc takes it, limits each direction of each host's link."""
     hosts = [Host(f"node{index}", f"{NETWORK}.{index + 2}") for index in range(count)]
-    _run(f"ip link add name {BRIDGE} up type bridge")
+    configure(f"ip link add name {BRIDGE} up type bridge")
     try:
-        _run(f"ip address add {NETWORK}.1/24 dev {BRIDGE}")
+        configure(f"ip address add {NETWORK}.1/24 dev {BRIDGE}")
         for host in hosts:
             _plug_in(host, rate)
         yield hosts
