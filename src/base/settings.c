@@ -82,7 +82,8 @@ static bool parse_fabric_timeout(const char *text)
 
 static bool parse_disable(const char *text)
 {
-    static const char *const words[] = {"batch", "spin", "inline", "map", "direct", "sockets", "resume"};
+    static const char *const words[] = {"batch",   "spin",   "inline", "map",   "direct",
+                                        "sockets", "resume", "ahead",  "behind"};
     for (struct blob word; word_next(&text, ", ", &word);) {
         int found = word_find(word, words, COUNT(words));
         if (found < 0) return false;
@@ -104,7 +105,8 @@ static const struct {
     {"YONDER_PLAIN_DATA", parse_plain_data, "0 or 1"},
     {"YONDER_MIRROR", parse_mirror, "0 or 1"},
     {"YONDER_TIMEOUT", parse_timeout, "a number of seconds from 0.1 to 1000000"},
-    {"YONDER_DISABLE", parse_disable, "a list of batch, spin, inline, map, direct and sockets"},
+    {"YONDER_DISABLE", parse_disable,
+     "a list of batch, spin, inline, map, direct, sockets, resume, ahead and behind"},
 };
 
 static void read_environment(void)

@@ -14,6 +14,8 @@ enum shortcut {
     SHORTCUT_DIRECT = 1 << 4,  /* transfers from node to node */
     SHORTCUT_SOCKETS = 1 << 5, /* waking for MPI by its own sockets, in place of doorbells */
     SHORTCUT_RESUME = 1 << 6,  /* resuming a broken connection */
+    SHORTCUT_AHEAD = 1 << 7,   /* sending an expected read with the wait before it */
+    SHORTCUT_BEHIND = 1 << 8,  /* returning from a blocking write before its end */
 };
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };

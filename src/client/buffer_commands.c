@@ -5,6 +5,9 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const stru
 {
     struct command *command;
     TRY(memory_check_host_access(place->memory, mode));
+    bool bare = blocking && !events.wait_count && !events.waits && !events.out;
+    if (bare && type == CL_COMMAND_READ_BUFFER && read_ahead_take(queue, place, host.base))
+        return queue_take_error(queue);
     TRY(command_open(&command, queue, type, events));
     if (host.size == 0)
         WIRE_PUT(&command->operation, marker, 0);

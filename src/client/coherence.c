@@ -2,6 +2,7 @@
 
 #include "client/move.h"
 #include "client/place.h"
+#include "client/write_behind.h"
 
 static cl_mem storage_of(const struct use *use)
 {
@@ -185,6 +186,7 @@ static cl_int plan(struct command *command)
 
 void coherence_plan(struct command *command)
 {
+    write_behind_precede(command);
     cl_int status = command->uses.size ? plan(command) : CL_SUCCESS;
     if (status) command->error = status;
 }
@@ -202,6 +204,7 @@ void coherence_settle(struct command *command, cl_int status)
         } else {
             DL_DELETE(use->replica->writes, use);
         }
+        use->replica->was_written |= status == CL_COMPLETE;
         if (status < 0 && use->had_others) ranges_remove(&use->replica->valid, use->range);
     }
 }

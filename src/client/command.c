@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "client/coherence.h"
 #include "client/payload.h"
+#include "client/write_behind.h"
 
 /* That a command comes after an event. */
 struct edge {
@@ -111,6 +112,9 @@ static void end(struct command *command, cl_int status)
 static void end_sent(struct command *command, cl_int status)
 {
     HASH_DEL(sent, command);
+    command->queue->on_worker--;
+    command->queue->unit->on_worker--;
+    command->queue->unit->changes += status < 0;
     if (trace_is_on) trace_command(command, status);
     payload_end(command);
     end(command, status);
@@ -205,6 +209,9 @@ static cl_int send_to_worker(struct command *command)
     bytes_put(out, command->operation.data, command->operation.size);
     link_end(queue->unit->node->link);
     counter_add(COMMANDS, 1);
+    queue->on_worker++;
+    queue->unit->on_worker++;
+    queue->unit->changes++;
     event_set_status(command->event, CL_SUBMITTED);
     return CL_SUCCESS;
 }
@@ -313,8 +320,10 @@ static cl_int await_acceptance(struct command *command, cl_event event, bool *ac
     return refused ? status : CL_SUCCESS;
 }
 
-static cl_int await_end(cl_event event)
+static cl_int await_end(struct command *command, cl_event event, struct events events)
 {
+    if (event->status == CL_SUBMITTED && !events.wait_count && !events.out && write_leave_behind(command))
+        return queue_take_error(event->queue);
     client_wait(event_has_ended, event);
     cl_int earlier = queue_take_error(event->queue);
     return event->status < 0 ? event->status : earlier;
@@ -329,7 +338,7 @@ cl_int command_close(struct command *command, bool blocking, struct events event
     command->quiet = blocking || accepted;
     command_launch(command);
     commands_start_unblocked();
-    cl_int status = blocking   ? await_end(event)
+    cl_int status = blocking   ? await_end(command, event, events)
                     : accepted ? await_acceptance(command, event, accepted)
                                : CL_SUCCESS;
     if (status == CL_SUCCESS && events.out) {

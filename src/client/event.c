@@ -117,6 +117,7 @@ cl_int clSetEventCallback(cl_event event, cl_int status,
 struct awaited {
     const cl_event *events;
     cl_uint count, ended;
+    cl_command_queue drained; /* the last event's, if that is its newest */
 };
 
 static bool all_have_ended(void *argument)
@@ -124,7 +125,15 @@ static bool all_have_ended(void *argument)
     struct awaited *awaited = argument;
     while (awaited->ended < awaited->count && event_has_ended(awaited->events[awaited->ended]))
         awaited->ended++;
-    return awaited->ended == awaited->count;
+    return awaited->ended == awaited->count && (!awaited->drained || read_ahead_has_ended(awaited->drained));
+}
+
+static void await_all(cl_uint count, const cl_event *events)
+{
+    cl_command_queue queue = events[count - 1]->queue;
+    bool drains = queue && queue->gate && queue->gate->event == events[count - 1];
+    if (drains) read_ahead_start(queue);
+    client_wait(all_have_ended, &(struct awaited){events, count, 0, drains ? queue : NULL});
 }
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *events)
@@ -137,7 +146,7 @@ cl_int clWaitForEvents(cl_uint count, const cl_event *events)
     }
     /* A callback may release an event while we wait for it. */
     for (cl_uint i = 0; i < count; i++) object_hold(events[i]);
-    client_wait(all_have_ended, &(struct awaited){events, count, 0});
+    await_all(count, events);
     cl_int status = CL_SUCCESS;
     for (cl_uint i = 0; i < count; i++)
         if (events[i]->status < 0) status = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;

@@ -182,6 +182,7 @@ cl_int clFinish(cl_command_queue queue)
 {
     LOCKED;
     TRY(queue_check(queue));
+    read_ahead_start(queue);
     return finish(queue);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/context.h"
+#include "client/read_ahead.h"
 #include "client/trace.h"
 #include "client/window.h"
 
@@ -16,6 +17,8 @@ struct _cl_command_queue {
     struct command *gate;        /* in order: the newest command; out of order: the newest barrier */
     cl_int error;                /* of a failed command, until a call has reported it */
     struct window window;
+    size_t on_worker; /* its share of the unit's */
+    struct read_ahead read_ahead;
     cl_command_queue next_default;
     struct {
         int track;

@@ -1,4 +1,4 @@
-/* An OpenCL layer for the server. It refuses a launch that the client had no reason to doubt. */
+/* An OpenCL layer for the server. It refuses a launch or a write that the client had no reason to doubt. */
 #include "failing_launch.h"
 #include "layer.h"
 
@@ -11,8 +11,18 @@ static cl_int CL_API_CALL launch(cl_command_queue queue, cl_kernel kernel, cl_ui
                                           wait_list, event);
 }
 
+static cl_int CL_API_CALL write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                                       size_t size, const void *from, cl_uint wait_count,
+                                       const cl_event *wait_list, cl_event *event)
+{
+    if (size == UNLUCKY_SIZE) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return driver->clEnqueueWriteBuffer(queue, buffer, blocking, offset, size, from, wait_count, wait_list,
+                                        event);
+}
+
 static const cl_icd_dispatch *layer_table(void)
 {
-    static const cl_icd_dispatch table = {.clEnqueueNDRangeKernel = launch};
+    static const cl_icd_dispatch table = {.clEnqueueNDRangeKernel = launch,
+                                          .clEnqueueWriteBuffer = write_buffer};
     return &table;
 }

@@ -8,7 +8,7 @@ import pytest
 from sandbox import OCLGRIND, OPENCL_PROGRAMS, POCL, SOURCE, totals_in
 
 PROGRAMS = sorted(path.stem for path in (SOURCE / "tests/opencl").glob("test_*.c"))
-SHORTCUTS = ["batch", "spin", "inline", "map", "direct"]
+SHORTCUTS = ["batch", "spin", "inline", "map", "direct", "ahead", "behind"]
 LAYER = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
 SHM = {"YONDER_TRANSPORT": "shm"}
 NO_SHORTCUTS = {"YONDER_DISABLE": ",".join(SHORTCUTS)}

@@ -1,6 +1,8 @@
 /* Small calls, each NUMBER times, that must not wait for the server. */
 #include "guest.h"
 
+#include "failing_launch.h"
+
 static cl_mem words;
 static cl_kernel kernel;
 static cl_event *events;
@@ -92,4 +94,73 @@ static void read_word(cl_uint round)
 SCENARIO(blocking_reads)
 {
     repeat(read_word);
+}
+
+static void write_word(cl_uint round)
+{
+    OK(clEnqueueWriteBuffer(rig.queue, words, CL_TRUE, 0, sizeof round, &round, NO_EVENTS));
+}
+
+SCENARIO(blocking_writes)
+{
+    repeat(write_word);
+}
+
+static void expect_word(cl_uint expected)
+{
+    cl_uint word;
+    OK(clEnqueueReadBuffer(rig.queue, words, CL_TRUE, 0, sizeof word, &word, NO_EVENTS));
+    EXPECT(word == expected);
+}
+
+static void write_launch_wait_and_read(cl_uint round)
+{
+    cl_event event;
+    write_word(round);
+    OK(launch(kernel, 1, &event));
+    OK(round % 2 ? clFinish(rig.queue) : clWaitForEvents(1, &event));
+    OK(clReleaseEvent(event));
+    expect_word(round + 1);
+}
+
+/* Of the three calls that block, one has to wait. */
+SCENARIO(steps)
+{
+    repeat(write_launch_wait_and_read);
+}
+
+static void read_only_at_first(cl_uint round)
+{
+    write_word(round);
+    OK(launch(kernel, 1, NULL));
+    OK(clFinish(rig.queue));
+    if (round < 5) expect_word(round + 1);
+}
+
+SCENARIO(dropped_habit)
+{
+    repeat(read_only_at_first);
+}
+
+static cl_int write_bytes(size_t size)
+{
+    static const char bytes[KIB];
+    return clEnqueueWriteBuffer(rig.queue, words, CL_TRUE, 0, size, bytes, NO_EVENTS);
+}
+
+SCENARIO(refused_write)
+{
+    cl_uint word;
+    rig_open();
+    words = new_buffer(KIB);
+    cl_command_queue other = MADE(clCreateCommandQueue, rig.context, rig.device, 0);
+    EXPECT(write_bytes(UNLUCKY_SIZE) == CL_MEM_OBJECT_ALLOCATION_FAILURE); /* a first write waits */
+    OK(write_bytes(KIB));
+    OK(write_bytes(UNLUCKY_SIZE));
+    for (int i = 0; i < 2; i++) /* before the client has heard of the failure, and after */
+        EXPECT(clEnqueueReadBuffer(other, words, CL_TRUE, 0, sizeof word, &word, NO_EVENTS) != CL_SUCCESS);
+    EXPECT(clFinish(rig.queue) == CL_OUT_OF_RESOURCES);
+    await_notice();
+    OK(write_bytes(KIB));
+    expect_word(0);
 }
