@@ -107,26 +107,28 @@ static bool hear(struct listener *listener, struct arrival *arrival)
     return in_preamble ? preamble_get(&in, &caller->preamble) : route(listener, arrival);
 }
 
-static bool seat(struct pool *pool, struct arrival *arrival, int64_t now)
+/* Callers that are being greeted may lack the key, so nobody is turned away for their sake. */
+static bool may_be_seated(const struct pool *pool, struct arrival *arrival, int64_t now)
 {
-    arrival->caller.one_too_many = pool_is_full(pool);
-    if (arrival->caller.one_too_many && now < arrival->since + MIN(WAIT_FOR_ROOM, settings()->timeout / 2))
-        return false;
-    return pool_greet(pool, &arrival->caller);
+    enum room room = pool_room(pool);
+    arrival->caller.one_too_many = room == NO_ROOM;
+    return room == NO_ROOM ? now >= arrival->since + MIN(WAIT_FOR_ROOM, settings()->timeout / 2)
+                           : room == ROOM;
 }
 
-/* Returns how many callers still wait for a spare. */
+/* Returns how many callers wait only for a spare. */
 static unsigned seat_arrivals(struct listener *listener)
 {
     unsigned waiting = 0;
     int64_t now = clock_now();
     struct arrival *arrival, *following;
     DL_FOREACH_SAFE (listener->arrivals, arrival, following) {
+        bool due = arrival->waiting && may_be_seated(&listener->pool, arrival, now);
         if (now >= arrival->since + settings()->timeout ||
-            (arrival->waiting && seat(&listener->pool, arrival, now)))
+            (due && pool_greet(&listener->pool, &arrival->caller)))
             dismiss(listener, arrival);
         else
-            waiting += arrival->waiting;
+            waiting += due;
     }
     return waiting;
 }

@@ -131,6 +131,8 @@ void pool_adjust(struct pool *pool, unsigned waiting)
     unsigned count[ENDING + 1] = {0};
     const struct worker *worker;
     DL_FOREACH (pool->workers, worker) count[worker->state]++;
+    /* A spare refuses hundreds in the time that another takes to start, and starting would only slow it. */
+    if (clock_now() < pool->last_refusal + SECOND / 10) waiting = 0;
     /* A worker that is greeting may come back as a spare, so it is replaced only for callers that wait. */
     unsigned idle = count[STARTING] + count[SPARE];
     while ((idle + count[GREETING] < pool->spares || idle < waiting) && count[STARTING] < MOST_STARTING &&
@@ -198,6 +200,7 @@ void pool_hear(struct pool *pool, struct worker *worker)
     }
     worker->state = report.news == WORKER_CLAIMED ? SERVING : SPARE;
     worker->key = report.key;
+    if (report.news == WORKER_REJECTED) pool->last_refusal = clock_now();
     if (report.news != WORKER_READY) return;
     pool->tried = true;
     pool->problem = report.problem;
@@ -213,14 +216,15 @@ bool pool_greet(struct pool *pool, const struct caller *caller)
     return true;
 }
 
-bool pool_is_full(const struct pool *pool)
+enum room pool_room(const struct pool *pool)
 {
     const struct worker *worker;
-    uint64_t clients = 0;
-    if (!pool->setup.most_clients) return false;
-    DL_FOREACH (pool->workers, worker)
-        clients += (worker->state == GREETING || worker->state == SERVING) && !worker->turns_away;
-    return clients >= pool->setup.most_clients;
+    uint64_t count[ENDING + 1] = {0}, most = pool->setup.most_clients;
+    if (!most) return ROOM;
+    DL_FOREACH (pool->workers, worker) count[worker->state] += !worker->turns_away;
+    return count[SERVING] >= most                     ? NO_ROOM
+           : count[SERVING] + count[GREETING] >= most ? ROOM_UNDECIDED
+                                                      : ROOM;
 }
 
 static bool has_key(const struct keyring *keyring, const struct key *key)

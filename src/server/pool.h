@@ -27,6 +27,7 @@ struct pool {
     struct worker *workers;
     struct graves graves;
     int64_t next_start;     /* a worker that died while starting is not replaced before this */
+    int64_t last_refusal;   /* of a caller without the key */
     bool tried;             /* some worker has finished starting, or died of it */
     struct problem problem; /* why the last of those offers no devices, or empty */
 };
@@ -40,8 +41,9 @@ void pool_adjust(struct pool *pool, unsigned waiting);
 void pool_hear(struct pool *pool, struct worker *worker);
 /* Passes a new client to a spare. Returns false if there is none. */
 bool pool_greet(struct pool *pool, const struct caller *caller);
-/* Whether the clients, with the callers who may turn out to be some, have reached the limit. */
-bool pool_is_full(const struct pool *pool);
+/* Whether the limit allows another client. It is undecided while that depends on callers being greeted. */
+enum room { ROOM, ROOM_UNDECIDED, NO_ROOM };
+enum room pool_room(const struct pool *pool);
 /* After a change of `setup.keyring`: ends the clients whose key has gone, and the workers that have no client
  * yet. */
 void pool_apply_keys(struct pool *pool);

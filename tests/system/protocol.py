@@ -26,8 +26,8 @@ def u32_at(data, offset):
     return struct.unpack_from("<I", data, offset)[0]
 
 
-def opening(flight, version=VERSION, role=ROLE_MESSAGES):
-    return MAGIC + u32(version, role, 0, len(flight)) + bytes(16) + flight
+def opening(flight, version=VERSION, role=ROLE_MESSAGES, connection=bytes(16)):
+    return MAGIC + u32(version, role, 0, len(flight)) + connection + flight
 
 
 def answer(verdict, version=VERSION):

@@ -1,13 +1,16 @@
 """What someone without the key can see and do."""
 
+import os
 import random
 import re
+import signal
 import socket
+import time
 
 import pytest
 
 import protocol
-from processes import PATIENCE
+from processes import PATIENCE, children_of
 from relay import Relay
 from sandbox import platforms_in
 
@@ -107,6 +110,45 @@ def test_garbage_is_dropped_and_delays_nobody(box, server, closing):
     for caller in callers:
         read_until_dropped(caller)
     assert len(server.serving_workers()) == 1
+
+
+def flight_with_a_wrong_key(box, server, closing):
+    box.yonder("key", "--key", "other").succeeds()
+    relay = closing(Relay(server.port))
+    box.guest(relay.address, "platforms", env={"YONDER_KEY": "other"}).succeeds()
+    return bytes(relay.streams[0][protocol.PREAMBLE_SIZE :][: protocol.u32_at(relay.streams[0], 16)])
+
+
+@pytest.mark.parametrize("options", [(), ("--max-clients", "1")], ids=["unlimited", "one place"])
+def test_hundreds_of_callers_without_the_key_keep_nobody_out(box, closing, options):
+    server = box.serve(*options, env={"YONDER_TIMEOUT": 10 * PATIENCE})
+    noise, flight = random.Random(1).randbytes, flight_with_a_wrong_key(box, server, closing)
+    callers = [
+        call(closing, server, protocol.opening(data, connection=noise(16)))
+        for _ in range(150)
+        for data in (flight, flight[:100], noise(300))
+    ]
+    assert box.guest(server.address, "compute").succeeds().err == ""
+    for caller in callers:
+        read_until_dropped(caller)
+    assert len(server.serving_workers()) == 1
+
+
+def test_a_server_is_not_full_of_callers_that_it_has_yet_to_refuse(box, closing):
+    server = box.serve("--max-clients", "1")
+    flight = flight_with_a_wrong_key(box, server, closing)
+    spares = children_of(server.process.pid)
+    for spare in spares:
+        os.kill(spare, signal.SIGSTOP)
+    try:
+        for index in range(len(spares)):
+            call(closing, server, protocol.opening(flight, connection=bytes([index + 1]) * 16))
+        guest = box.guest(server.address, "compute")
+        time.sleep(2)  # a full server says so after one second
+    finally:
+        for spare in spares:
+            os.kill(spare, signal.SIGCONT)
+    assert guest.succeeds().err == ""
 
 
 @pytest.mark.parametrize(
