@@ -12,6 +12,7 @@
 enum {
     LARGEST_FRAME = 4 << 20, /* then other transfers get a turn */
     SHORT_ROW = 16 << 10,    /* not worth a system call of its own */
+    LAST_BYTES = 16 << 10,
     HEADER_SIZE = 2 * sizeof(uint64_t),
 };
 
@@ -118,6 +119,17 @@ static struct piece *find(struct piece *from, uint64_t id)
 
 /* ---- Moving bytes, without the lock ---- */
 
+/* The history copies what it has borrowed before a piece's last bytes leave: once the peer has them all, the
+ * memory's owner may hear of that, and change it. */
+static size_t send_row(struct bulk *bulk, const uint8_t *row, size_t size, size_t left_of_piece)
+{
+    if (!bulk->stream->history) return stream_write_lent(bulk->stream, row, size);
+    if (left_of_piece > LAST_BYTES)
+        return stream_write_lent(bulk->stream, row, MIN(size, left_of_piece - LAST_BYTES));
+    history_return_lent(&bulk->history);
+    return stream_write(bulk->stream, row, size);
+}
+
 /* Moves what the stream takes or gives at once of the piece's next `limit` bytes. */
 static size_t move_bytes(struct bulk *bulk, const struct piece *piece, size_t limit, bool sending)
 {
@@ -125,8 +137,9 @@ static size_t move_bytes(struct bulk *bulk, const struct piece *piece, size_t li
     uint8_t *row = region_at(&piece->region, at, &run);
     bool gather = run < limit && run < SHORT_ROW && (bulk->bounce || (bulk->bounce = malloc(STREAM_PIECE)));
     size_t size = MIN(limit, gather ? STREAM_PIECE : run);
-    if (sending && !gather) return stream_write_lent(bulk->stream, row, size);
+    if (sending && !gather) return send_row(bulk, row, size, piece->region.size - at);
     if (sending) {
+        history_return_lent(&bulk->history);
         region_pack(&piece->region, (struct range){at, at + size}, bulk->bounce);
         return stream_write(bulk->stream, bulk->bounce, size);
     }
@@ -150,7 +163,6 @@ static size_t move_frame(struct link *link, struct lane *lane, struct piece *pie
         lane->frame_left -= moved;
         total += moved;
     }
-    if (sending && piece->progress == piece->region.size) history_return_lent(&bulk->history);
     pthread_mutex_lock(&link->loop->lock);
     bulk->unlocked = false;
     if (link->broken) loop_notify(link->loop);
