@@ -7,15 +7,17 @@ file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.c)
 find_package(OpenSSL REQUIRED)
 add_executable(guest ${guest_sources})
 target_include_directories(guest PRIVATE . ../opencl)
-target_link_libraries(guest PRIVATE OpenCL::OpenCL OpenSSL::SSL Threads::Threads)
+target_link_libraries(guest PRIVATE OpenCL::OpenCL OpenSSL::SSL Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(cluster)
 
 add_executable(key_holder key_holder.c)
 target_link_libraries(key_holder PRIVATE yonder_net)
 
-add_library(failing_launch MODULE failing_launch.c)
-target_include_directories(failing_launch PRIVATE ../opencl ${OpenCL_INCLUDE_DIRS})
+foreach(layer boastful_driver failing_launch)
+  add_library(${layer} MODULE ${layer}.c)
+  target_include_directories(${layer} PRIVATE ../opencl ${OpenCL_INCLUDE_DIRS})
+endforeach()
 
 # The tests compile these themselves. This gives clang-tidy their flags.
 add_library(cci_guests OBJECT EXCLUDE_FROM_ALL cci_faults.c cci_user.c)

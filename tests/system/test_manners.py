@@ -16,6 +16,11 @@ def test_exit_handlers_may_call_opencl(box, server, when):
     assert (guest.out, guest.err) == ("ok\nreleased\n", "")
 
 
+def test_global_constructors_and_destructors_may_call_opencl(box, server):
+    guest = box.guest(server.address, "outside_main").succeeds()
+    assert (guest.out, guest.err) == ("ok\nreleased\n", "")
+
+
 def test_signals_are_left_to_the_program(box, server):
     assert box.guest(server.address, "signals").succeeds().out == "ok\n"
 

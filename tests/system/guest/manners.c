@@ -70,6 +70,25 @@ SCENARIO(exit_handler_after_openssl_ends)
     compute(MIB);
 }
 
+static bool began_before_main;
+
+/* The C library passes a constructor the arguments of main. */
+__attribute__((constructor)) static void before_main(int argc, char **argv)
+{
+    began_before_main = argc > 1 && strcmp(argv[1], "outside_main") == 0;
+    if (began_before_main) rig_open();
+}
+
+__attribute__((destructor)) static void after_main(void)
+{
+    if (began_before_main) release();
+}
+
+SCENARIO(outside_main)
+{
+    compute(MIB);
+}
+
 static void read_handlers(sighandler_t handlers[NSIG])
 {
     for (int signal_number = 1; signal_number < NSIG; signal_number++) {
