@@ -92,11 +92,7 @@ static bool parse_disable(const char *text)
     return true;
 }
 
-static const struct {
-    const char *name;
-    bool (*parse)(const char *text);
-    const char *expected;
-} table[] = {
+static const struct setting table[] = {
     {"YONDER_LOG", parse_log, "off, error, warning, info, debug or verbose"},
     {"YONDER_TRANSPORT", parse_transport, "auto, tcp, shm or fabric"},
     {"YONDER_PROGRESS", parse_progress, "thread or caller"},
@@ -111,11 +107,7 @@ static const struct {
 
 static void read_environment(void)
 {
-    for (size_t i = 0; i < COUNT(table); i++) {
-        const char *text = setting_text(table[i].name);
-        if (text && !table[i].parse(text))
-            problem_set(&current.problem, "%s is '%s'; set it to %s", table[i].name, text, table[i].expected);
-    }
+    settings_read(table, COUNT(table), &current.problem);
 }
 
 const struct settings *settings(void)
@@ -138,6 +130,15 @@ const char *setting_text(const char *name)
 {
     const char *text = secure_getenv(name);
     return text && *text ? text : NULL;
+}
+
+void settings_read(const struct setting *rows, size_t count, struct problem *problem)
+{
+    for (const struct setting *row = rows; row < rows + count; row++) {
+        const char *text = setting_text(row->name);
+        if (text && !row->parse(text) && !*problem->text)
+            problem_set(problem, "%s is '%s'; set it to %s", row->name, text, row->expected);
+    }
 }
 
 static char *xdg_path(const char *variable, const char *under_home, const char *name)

@@ -33,7 +33,7 @@ struct settings {
     enum fabric_devices fabric_devices;
     int64_t fabric_timeout; /* for resolving the peer's address and connecting */
     unsigned disabled;
-    struct problem problem; /* the last bad value, in whose place the default applies; or empty */
+    struct problem problem; /* the first bad value, in whose place the default applies; or empty */
 };
 
 const struct settings *settings(void);
@@ -48,6 +48,15 @@ bool settings_allow_threads(const char *what, struct problem *problem);
 
 /* A variable's value, or NULL where it is unset or empty. */
 const char *setting_text(const char *name);
+
+struct setting {
+    const char *name;
+    bool (*parse)(const char *text);
+    const char *expected; /* for the message about a value that `parse` refuses */
+};
+
+/* Parses each variable that is set, in order. An empty `problem` gets the first bad value. */
+void settings_read(const struct setting *rows, size_t count, struct problem *problem);
 
 /* Paths on the heap, under Yonder's XDG folders. NULL where the user has no home. */
 char *config_path(const char *name);

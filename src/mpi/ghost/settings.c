@@ -149,11 +149,7 @@ static bool parse_checks(const char *text)
 }
 
 /* A switch comes after the variables that set its default. */
-static const struct {
-    const char *name;
-    bool (*parse)(const char *text);
-    const char *expected;
-} table[] = {
+static const struct setting table[] = {
     {"CSP_NG", parse_ghosts, "the number of ghosts on each node, 0 or more"},
     {"CSP_ASYNC_MODE", parse_mode, "a list of rma and pt2pt"},
     {"CSP_ASYNC_CONFIG", parse_async_windows, "on or off"},
@@ -171,11 +167,7 @@ static const struct {
 
 static void read_environment(void)
 {
-    for (size_t i = 0; i < COUNT(table); i++) {
-        const char *text = setting_text(table[i].name);
-        if (text && !table[i].parse(text) && !*current.problem.text)
-            problem_set(&current.problem, "%s is '%s'; set it to %s", table[i].name, text, table[i].expected);
-    }
+    settings_read(table, COUNT(table), &current.problem);
 }
 
 const struct ghost_settings *ghost_settings(void)
