@@ -10,11 +10,16 @@
 #define SECOND INT64_C(1000000000)
 #define NEVER INT64_MAX
 
-static inline int64_t clock_now(void)
+static inline int64_t clock_read(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
 }
 
 static inline double seconds_now(void)
@@ -25,9 +30,7 @@ static inline double seconds_now(void)
 /* Cheaper, and advances only every few milliseconds. */
 static inline int64_t clock_coarse(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
 static inline struct timespec clock_timespec(int64_t time)

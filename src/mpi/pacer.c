@@ -59,9 +59,7 @@ void pacer_expect_more(void)
 /* Not the wall clock, which also runs while another thread has the core. */
 static int64_t cpu_time(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool pacer_work(bool (*poll)(void))
