@@ -36,10 +36,6 @@ void results_add(struct results *results, const struct series *series);
 void results_add_failure(struct results *results, const char *where, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Shows "[step/steps] text" on standard error; on a terminal, in place of the last one. Counts from 1. */
-void results_progress(size_t step, size_t steps, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
 /* Prints the table, and writes the files. Fails if one could not be written; the other still is. */
 bool results_report(const struct results *results, struct problem *problem);
 

@@ -1,6 +1,7 @@
 #include "bench/survey.h"
 
 #include "bench/capture.h"
+#include "bench/progress.h"
 #include "bench/results/run.h"
 
 #include <limits.h>
@@ -140,7 +141,7 @@ static bool measure_all(const struct survey *survey, struct path *paths, size_t 
         struct path *path = &paths[step % count];
         char *name = plan->cases[step / count];
         if (!path->has_device) continue;
-        results_progress(step + 1, plan->count * count, "%s on %s", name, place_of(path));
+        progress_show(step + 1, plan->count * count, "%s on %s", name, place_of(path));
         complete &= measure(survey, path, name, plan->seconds, results);
     }
     return complete;

@@ -169,25 +169,22 @@ static void record(struct run *run, const char *name, const char *where, const s
                                             outcome->times[i][variant]});
 }
 
-static void measure_pair(struct run *run, struct pair pair)
+static void measure_pair(struct run *run, const struct meeting *meeting)
 {
-    char where[PLACE_SIZE];
-    describe_pair(pair, where);
-    MPI_Comm comm = team_join(pair);
     for (size_t i = 0; i < COUNT(operations); i++) {
         struct outcome *outcome = team_allocate(1, sizeof *outcome);
-        run_begin_step(run, operations[i].name, where);
-        if (comm != MPI_COMM_NULL) measure_operation(&run->plan, &operations[i], comm, outcome);
-        team_broadcast(outcome, sizeof *outcome, pair.first);
-        record(run, operations[i].name, where, outcome);
+        run_begin_step(run, operations[i].name, meeting->where);
+        if (meeting->comm != MPI_COMM_NULL)
+            measure_operation(&run->plan, &operations[i], meeting->comm, outcome);
+        team_broadcast(outcome, sizeof *outcome, meeting->pair.first);
+        record(run, operations[i].name, meeting->where, outcome);
         free(outcome);
     }
-    team_leave(&comm);
 }
 
 void measure_overlap(struct run *run)
 {
-    for (size_t i = 0; i < run->plan.pair_count; i++) measure_pair(run, run->plan.pairs[i]);
+    run_each_pair(run, measure_pair);
 }
 
 size_t overlap_steps(const struct plan *plan)

@@ -1,10 +1,12 @@
 #include "bench/ranks/run.h"
 
+#include "bench/progress.h"
+
 #include <stdio.h>
 
 void run_begin_step(struct run *run, const char *what, const char *where)
 {
-    if (run->results) results_progress(++run->step, run->steps, "%s, %s", what, where);
+    if (run->results) progress_show(++run->step, run->steps, "%s, %s", what, where);
 }
 
 void run_record(struct run *run, struct series series)
@@ -24,8 +26,14 @@ void run_fail(struct run *run, const char *what, const char *where, const struct
     run_skip(run, what, where, problem);
 }
 
-void describe_pair(struct pair pair, char where[PLACE_SIZE])
+void run_each_pair(struct run *run, void (*measure)(struct run *run, const struct meeting *meeting))
 {
-    snprintf(where, PLACE_SIZE, "%s/%d - %s/%d", team_host_of(pair.first), pair.first,
-             team_host_of(pair.second), pair.second);
+    for (size_t i = 0; i < run->plan.pair_count; i++) {
+        const struct pair pair = run->plan.pairs[i];
+        struct meeting meeting = {pair, team_join(pair)};
+        snprintf(meeting.where, sizeof meeting.where, "%s/%d - %s/%d", team_host_of(pair.first), pair.first,
+                 team_host_of(pair.second), pair.second);
+        measure(run, &meeting);
+        team_leave(&meeting.comm);
+    }
 }

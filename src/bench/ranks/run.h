@@ -22,7 +22,14 @@ void run_record(struct run *run, struct series series);
 void run_skip(struct run *run, const char *what, const char *where, const struct problem *problem);
 void run_fail(struct run *run, const char *what, const char *where, const struct problem *problem);
 
-void describe_pair(struct pair pair, char where[PLACE_SIZE]);
+struct meeting {
+    struct pair pair;
+    MPI_Comm comm; /* MPI_COMM_NULL on the other ranks */
+    char where[PLACE_SIZE];
+};
+
+/* Collective. Calls `measure` on every rank, for one pair of the plan after another. */
+void run_each_pair(struct run *run, void (*measure)(struct run *run, const struct meeting *meeting));
 
 /* The parts, each with the number of steps that it will take. */
 void measure_transports(struct run *run);

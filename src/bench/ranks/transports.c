@@ -147,26 +147,22 @@ static void record(struct run *run, const char *where, const char *way, const st
     if (outcome->state == BROKEN) run_fail(run, way, where, &outcome->problem);
 }
 
-static void measure_pair(struct run *run, struct pair pair)
+static void measure_pair(struct run *run, const struct meeting *meeting)
 {
-    char where[PLACE_SIZE];
-    describe_pair(pair, where);
-    MPI_Comm comm = team_join(pair);
     for (enum way way = 0; way < WAYS; way++) {
         if (!(run->plan.ways & 1U << way)) continue;
         struct outcome *outcome = team_allocate(1, sizeof *outcome);
-        run_begin_step(run, way_names[way], where);
-        if (comm != MPI_COMM_NULL) measure_way(run, pair, comm, way, outcome);
-        team_broadcast(outcome, sizeof *outcome, pair.first);
-        record(run, where, way_names[way], outcome);
+        run_begin_step(run, way_names[way], meeting->where);
+        if (meeting->comm != MPI_COMM_NULL) measure_way(run, meeting->pair, meeting->comm, way, outcome);
+        team_broadcast(outcome, sizeof *outcome, meeting->pair.first);
+        record(run, meeting->where, way_names[way], outcome);
         free(outcome);
     }
-    team_leave(&comm);
 }
 
 void measure_transports(struct run *run)
 {
-    for (size_t i = 0; i < run->plan.pair_count; i++) measure_pair(run, run->plan.pairs[i]);
+    run_each_pair(run, measure_pair);
 }
 
 size_t transports_steps(const struct plan *plan)

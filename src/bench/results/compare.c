@@ -1,5 +1,7 @@
 #include "bench/results.h"
 
+#include "bench/results/labels.h"
+#include "bench/results/load.h"
 #include "bench/results/table.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "bench/results/plots.h"
 
+#include "bench/results/labels.h"
 #include "bench/results/markup.h"
 
 #include <math.h>

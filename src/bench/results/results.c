@@ -1,5 +1,6 @@
 #include "bench/results.h"
 
+#include "bench/progress.h"
 #include "bench/results/page.h"
 #include "bench/results/table.h"
 
@@ -18,28 +19,6 @@ struct results {
     json_t *run;
     char *json_path, *html_path;
 };
-
-static bool progress_is_showing;
-
-static void clear_progress(void)
-{
-    if (progress_is_showing) fputs("\r\033[K", stderr);
-    progress_is_showing = false;
-}
-
-void results_progress(size_t step, size_t steps, const char *format, ...)
-{
-    char text[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    log_make_printable(text);
-    clear_progress();
-    progress_is_showing = isatty(STDERR_FILENO);
-    /* A line that wraps could not be taken back. */
-    fprintf(stderr, progress_is_showing ? "[%zu/%zu] %.66s" : "[%zu/%zu] %s\n", step, steps, text);
-}
 
 static bool check_writable(const char *path, struct problem *problem)
 {
@@ -168,7 +147,7 @@ void results_add_failure(struct results *results, const char *where, const char 
     va_end(arguments);
     json_t *failure =
         json_pack("{so so}", "where", printable_string(where), "problem", printable_string(problem.text));
-    clear_progress();
+    progress_clear();
     fprintf(stderr, "%s: %s: %s\n", program_invocation_short_name, text_of(failure, "where"),
             text_of(failure, "problem"));
     json_array_append_new(json_object_get(results->run, "failures"), failure);
@@ -209,7 +188,7 @@ static bool save(const char *path, void (*write_run)(FILE *, const json_t *), co
 
 bool results_report(const struct results *results, struct problem *problem)
 {
-    clear_progress();
+    progress_clear();
     /* The files come first: whoever reads the table may have closed the pipe. */
     const bool has_json = save(results->json_path, write_json, results->run, problem);
     const bool has_page = save(results->html_path, page_write, results->run, problem);

@@ -13,9 +13,6 @@ enum { RUN_FORMAT = 1 };
     for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++) \
         for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)
 
-/* Reads and checks a file. NULL on failure. */
-json_t *run_load(const char *path, struct problem *problem);
-
 /* A string that is valid UTF-8 and has no control characters, whatever `text` has. */
 json_t *printable_string(const char *text);
 /* "" if there is none. */
@@ -33,12 +30,3 @@ json_t *series_distinct(const json_t *all, const char *key);
 json_t *series_having(const json_t *all, const char *key, const json_t *value);
 /* An array of series for each name and unit. */
 json_t *series_by_quantity(const json_t *all);
-
-struct label {
-    char text[48];
-};
-
-/* Three digits, or the whole part with commas. */
-struct label number_label(double value);
-/* "4 KiB", and "" for 0. */
-struct label size_label(json_int_t bytes);

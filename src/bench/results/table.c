@@ -1,5 +1,7 @@
 #include "bench/results/table.h"
 
+#include "bench/results/labels.h"
+
 #include <stdlib.h>
 
 json_t *table_heading(void)
