@@ -1,8 +1,6 @@
 # Tests that start MPI jobs. To run some by hand:
 #   YONDER_TEST_BUILD=build /usr/bin/python3 -m pytest tests/mpi -k PATTERN
 
-set(YONDER_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest and PyOpenCL")
-
 # A sanitizer's runtime must be the first library of a process, and ours are preloaded.
 if(YONDER_SANITIZE OR NOT (TARGET yonder-mpi_mpich OR TARGET yonder-mpi_openmpi))
   add_test(NAME mpi COMMAND sh -c "echo 'needs an MPI, and a build without sanitizers'; exit 77")
@@ -37,7 +35,6 @@ endforeach()
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${files})
   string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
-  add_test(NAME mpi.${name} COMMAND ${YONDER_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set_tests_properties(mpi.${name} PROPERTIES
-    ENVIRONMENT YONDER_TEST_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900 RUN_SERIAL ON)
+  add_pytest(mpi.${name} ${file})
+  set_tests_properties(mpi.${name} PROPERTIES RUN_SERIAL ON)
 endforeach()

@@ -4,10 +4,11 @@ from system.conftest import box, installed, pytest_runtest_makereport, pytest_se
 
 pytest.register_assert_rewrite("jobs")
 
-from jobs import FAMILIES, Mpi  # noqa: E402
+from jobs import Mpi  # noqa: E402
+from sandbox import MPI_FAMILIES  # noqa: E402
 
 
-@pytest.fixture(params=FAMILIES)
+@pytest.fixture(params=MPI_FAMILIES)
 def mpi(request, box):  # noqa: F811
     launcher = Mpi(request.param, box)
     yield launcher

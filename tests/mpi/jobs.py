@@ -12,12 +12,15 @@ import pytest
 
 from sandbox import BUILD, SOURCE, YONDER, mpicc_of, mpiexec_beside, unshare
 
-FAMILIES = ["mpich", "openmpi"]
 HERE = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests/mpi"
 HOSTS = ["first", "second"]
 REMOTE_SHELL = HERE / "harness/remote-shell"
 TIMED_OUT = 124
+ONE_GHOST = {"CSP_NG": 1}
+
+on_mpich = pytest.mark.parametrize("mpi", ["mpich"], indirect=True)  # for what does not depend on the MPI
+on_openmpi = pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)
 
 
 def passed(job):

@@ -8,10 +8,8 @@ import sys
 
 import pytest
 
-from jobs import PROGRAMS, messages, passed
+from jobs import PROGRAMS, messages, on_mpich, passed
 from sandbox import SOURCE, YONDER, unshare
-
-on_one_mpi = pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
 
 UNNAME_HOST = "import os, socket, sys; socket.sethostname(''); os.execv(sys.argv[1], sys.argv[1:])"
 SHORT = """
@@ -69,7 +67,7 @@ def test_library_takes_its_option_out_of_the_arguments(mpi):
     assert job.out.count("goes on") == 2
 
 
-@on_one_mpi
+@on_mpich
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -85,7 +83,7 @@ def test_library_needs_a_config(mpi, words, cause):
     assert job.out.count("stops") == 2
 
 
-@on_one_mpi
+@on_mpich
 def test_library_finds_the_host_or_falls_back(mpi):
     show = [mpi.program("bench_start"), "host"]
     nameless = ["unshare", "--uts", sys.executable, "-c", UNNAME_HOST]
@@ -101,7 +99,7 @@ def test_library_exports_just_its_header(mpi):
     assert set(symbols.out.split()) == set(re.findall(r"(yonder_bench_\w+)\(", header))
 
 
-@on_one_mpi
+@on_mpich
 def test_library_serves_cpp(mpi):
     if not shutil.which("c++"):
         pytest.skip("needs a C++ compiler")
@@ -148,7 +146,7 @@ def test_every_part_across_two_hosts(mpi):
     assert {row[0] for row in measured(run, "write and read")} == {"1 client", "2 clients"}
 
 
-@on_one_mpi
+@on_mpich
 def test_a_named_server(mpi):
     server = mpi.box.serve()
     config = short("parts = clients", clients=f"server = {server.address}")
@@ -159,7 +157,7 @@ def test_a_named_server(mpi):
     assert problems(results(mpi)) == ["1 client: rank 0 finds no device 9 there; see 'yonder devices'"]
 
 
-@on_one_mpi
+@on_mpich
 def test_wrong_data_fails_the_run(mpi):
     job = bench(mpi, short("parts = transports", "use = mpi, tcp"), env=bad_network("garble"))
     assert job.status == 1
@@ -167,13 +165,13 @@ def test_wrong_data_fails_the_run(mpi):
     assert {each["variant"] for each in results(mpi)["series"]} == {"mpi"}
 
 
-@on_one_mpi
+@on_mpich
 def test_a_sample_that_lost_a_datagram_is_taken_again(mpi):
     bench(mpi, short("parts = transports", "use = udp"), env=bad_network("drop")).succeeds()
     assert {row[1:] for row in measured(results(mpi), "latency")} == {("udp", 5)}
 
 
-@on_one_mpi
+@on_mpich
 def test_config_reads_as_people_save_it(mpi):
     lines = ["\ufeff[Run]", "  Parts: Transports ; only", 'pairs = "ALL"', "[ transports ]", "use=MPI,"]
     lines += ["\tsizes = 8B 1 KiB,\u00a02kb # three", "round_trips = 1"]
@@ -183,14 +181,14 @@ def test_config_reads_as_people_save_it(mpi):
     assert len({row[0] for row in rows}) == 3
 
 
-@on_one_mpi
+@on_mpich
 def test_the_sample_file_and_a_single_rank(mpi):
     sample = (SOURCE / "examples/bench.ini").read_text().replace("overlap, clients", "overlap")
     bench(mpi, sample, ranks=1).succeeds()
     assert problems(results(mpi)) == ["transports and overlap: these need two ranks; add -n 2 to mpiexec"]
 
 
-@on_one_mpi
+@on_mpich
 @pytest.mark.parametrize(
     ("config", "cause"),
     [

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs import FAMILIES, HERE, Mpi
-from sandbox import YONDER
+from jobs import HERE, Mpi
+from sandbox import MPI_FAMILIES, YONDER
 
 SHOW_MAPS = ["cat", "/proc/self/maps"]
 PYTHON_SHOWS_MAPS = "print(open('/proc/self/maps').read())"
@@ -31,7 +31,7 @@ def refusal(process, status=1):
 
 
 def other_than(mpi):
-    return next(family for family in FAMILIES if family != mpi.family)
+    return next(family for family in MPI_FAMILIES if family != mpi.family)
 
 
 def build(box, name, source, *flags, compiler="cc"):

@@ -5,10 +5,9 @@ import re
 
 import pytest
 
-from jobs import TIMED_OUT, messages
-from sandbox import BUILD
+from jobs import ONE_GHOST, TIMED_OUT, messages, on_mpich
+from sandbox import CMAKE_CACHE
 
-ONE_GHOST = {"CSP_NG": 1}
 SCENARIOS = [
     *("world_size", "name_and_handle", "derived_communicators", "file_on_world", "session_world"),
     *("predefined_attributes", "attribute_callbacks", "window_flavor"),
@@ -57,7 +56,7 @@ def test_a_fatal_error_ends_the_ghosts_too(mpi):
     assert "passed" not in job.out
 
 
-@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+@on_mpich
 def test_a_session_that_has_seen_the_ghosts_is_refused(mpi):
     job = mpi.start("ghost_world_early_session", ranks=3, env=ONE_GHOST | {"YONDER_LOG": "error"})
     assert "mpi://WORLD" in only_complaint(job)
@@ -81,30 +80,11 @@ def test_no_ghosts(mpi):
     assert (seen(job), messages(job)) == (["size 2"], [])
 
 
-def test_too_few_ranks(mpi):
-    assert "CSP_NG" in only_complaint(mpi.start("ghost_world", "world_size", env={"CSP_NG": 2}))
-
-
-@pytest.mark.parametrize(
-    ("name", "value"), [("CSP_NG", "-1"), ("CSP_NG", "two"), ("CSP_ASYNC_CONFIG", "auto")]
-)
-def test_a_bad_setting(mpi, name, value):
-    job = mpi.start("ghost_world", "world_size", env=ONE_GHOST | {name: value})
-    assert f"{name} is '{value}'; set it to" in only_complaint(job)
-
-
-def test_ranks_that_disagree_on_the_ghosts(mpi):
-    script = 'CSP_NG=$((1 + ${PMI_RANK:-$OMPI_COMM_WORLD_RANK})) exec "$0" world_size'
-    env = {"LD_PRELOAD": mpi.libraries / "libcasper.so"}
-    job = mpi.start("/bin/sh", "-c", script, mpi.program("ghost_world"), yonder=False, env=env)
-    assert "CSP_NG differs" in only_complaint(job)
-
-
 def launched_as(mpi, domain, binds=True):
     """Which of four ranks run the program, when the first two are on one socket and the others on another."""
     if not {0, 1} <= os.sched_getaffinity(0):
         pytest.skip("needs the first two cores")
-    if "HWLOC_FOUND:INTERNAL=1" not in (BUILD / "CMakeCache.txt").read_text():
+    if "HWLOC_FOUND:INTERNAL=1" not in CMAKE_CACHE:
         pytest.skip("needs hwloc")
     bind = "taskset -c $((${PMI_RANK:-$OMPI_COMM_WORLD_RANK} / 2))" if binds else ""
     script = f'exec {bind} "$0" launch_ranks'

@@ -1,8 +1,6 @@
 # Tests that drive real processes. To run some by hand:
 #   YONDER_TEST_BUILD=build /usr/bin/python3 -m pytest tests/system -k PATTERN
 
-set(YONDER_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python that has pytest and PyOpenCL")
-
 file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.c)
 find_package(OpenSSL REQUIRED)
 add_executable(guest ${guest_sources})
@@ -23,13 +21,6 @@ endforeach()
 add_library(cci_guests OBJECT EXCLUDE_FROM_ALL cci_faults.c cci_user.c)
 target_include_directories(cci_guests PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
-function(add_system_test name file)
-  add_test(NAME system.${name}
-    COMMAND ${YONDER_TEST_PYTHON} -B -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${ARGN})
-  set_tests_properties(system.${name} PROPERTIES
-    ENVIRONMENT YONDER_TEST_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900)
-endfunction()
-
 # Longest first, since CTest starts them in this order.
 if(NOT YONDER_SANITIZE)
   add_test(NAME parity COMMAND ${PROJECT_SOURCE_DIR}/scripts/parity --quick --yonder $<TARGET_FILE:yonder>)
@@ -48,7 +39,7 @@ if(NOT YONDER_SANITIZE)
   endif()
 endif()
 foreach(setup ${setups})
-  add_system_test(opencl.${setup} test_opencl_programs.py -k on_${setup})
+  add_pytest(system.opencl.${setup} test_opencl_programs.py -k on_${setup})
 endforeach()
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
@@ -66,5 +57,5 @@ if(YONDER_SANITIZE STREQUAL thread)
 endif()
 foreach(file ${files})
   string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
-  add_system_test(${name} ${file})
+  add_pytest(system.${name} ${file})
 endforeach()

@@ -21,6 +21,8 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()
 POCL_NAME = "Portable Computing Language"
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
 
+MPI_FAMILIES = ["mpich", "openmpi"]
+
 CMAKE_CACHE = (BUILD / "CMakeCache.txt").read_text()
 SANITIZED = bool(re.search(r"^YONDER_SANITIZE:\w+=.", CMAKE_CACHE, re.M))
 needs_fabric = pytest.mark.skipif(

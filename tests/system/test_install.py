@@ -4,9 +4,7 @@ import re
 
 import pytest
 
-from sandbox import BUILD, GUEST, ICD, SANITIZED, mpicc_of, mpiexec_beside
-
-FAMILIES = ["mpich", "openmpi"]
+from sandbox import BUILD, GUEST, ICD, MPI_FAMILIES, SANITIZED, mpicc_of, mpiexec_beside
 
 # For each library, a program and what it prints.
 USERS = {
@@ -125,7 +123,7 @@ def mpi_commands(family):
 
 @pytest.mark.skipif(SANITIZED, reason="a plain program cannot load a library that has a sanitizer")
 @pytest.mark.parametrize("build", [build_with_pkg_config, build_with_cmake])
-@pytest.mark.parametrize("family", [None, *FAMILIES])
+@pytest.mark.parametrize("family", [None, *MPI_FAMILIES])
 def test_programs_build_against_a_moved_tree(box, installed, build, family):
     compiler, launcher = mpi_commands(family) if family else ("cc", [])
     prefix = installed.rename(box.folder / "moved")
