@@ -178,15 +178,16 @@ static cl_int plan(struct command *command)
         if (use->replica && use->mode & READS) TRY(fetch(command, use));
     }
     for (struct use *use = uses; use < uses + count; use++) {
-        if (use->replica) wait_for_arrivals(command, use->replica, use->range);
-        if (use->replica && use->mode & WRITES) TRY(claim(command, use));
+        if (!use->replica) continue;
+        wait_for_arrivals(command, use->replica, use->range);
+        if (use->replica->left_behind) write_behind_precede(command, use->replica);
+        if (use->mode & WRITES) TRY(claim(command, use));
     }
     return CL_SUCCESS;
 }
 
 void coherence_plan(struct command *command)
 {
-    write_behind_precede(command);
     cl_int status = command->uses.size ? plan(command) : CL_SUCCESS;
     if (status) command->error = status;
 }

@@ -13,7 +13,6 @@ struct unit {
     cl_command_queue service_queue; /* for the transfers that the program has not asked for */
     size_t on_worker;               /* commands that have left and not ended */
     uint64_t changes;               /* counts those that leave, and those that fail */
-    struct command *left_behind;    /* the newest blocking write that has returned and not ended */
 };
 
 struct _cl_context {

@@ -18,7 +18,8 @@ struct replica {
     struct use *arrivals; /* those of them that deliver bytes from elsewhere */
     struct use *writes;   /* the others that write */
     struct footprint arriving;
-    bool was_written; /* with success, so the driver has found room for it */
+    struct command *left_behind; /* the newest blocking write that has returned and not ended */
+    bool was_written;            /* with success, so the driver has found room for it */
     struct replica *next;
 };
 

@@ -1,13 +1,12 @@
 #include "client/write_behind.h"
 
 #include "base/settings.h"
-#include "client/memory.h"
 
 static void write_ended(struct command *command, cl_int status)
 {
-    struct unit *unit = command->queue->unit;
+    struct replica *replica = command->hook_data;
     (void)status;
-    if (unit->left_behind == command) unit->left_behind = NULL;
+    if (replica->left_behind == command) replica->left_behind = NULL;
 }
 
 static bool follows_only_such_writes(const struct command *command)
@@ -27,13 +26,16 @@ bool write_leave_behind(struct command *command)
     use->had_others = true; /* the old bytes will not do any more */
     command->quiet = false;
     command->finish = write_ended;
-    command->queue->unit->left_behind = command;
+    command->hook_data = use->replica;
+    use->replica->left_behind = command;
     return true;
 }
 
-/* The newest such write ends last, since it has waited for the one before. */
-void write_behind_precede(struct command *command)
+/* A blocking write waits even within its queue. So the newest one ends last, and fails if an earlier one has.
+ */
+void write_behind_precede(struct command *command, const struct replica *replica)
 {
-    const struct command *write = command->queue->unit->left_behind;
-    if (write && write->queue != command->queue) command_wait_for(command, write->event);
+    const struct command *write = replica->left_behind;
+    bool is_blocking_write = command->direction == FROM_HOST && command->quiet;
+    if (is_blocking_write || write->queue != command->queue) command_wait_for(command, write->event);
 }

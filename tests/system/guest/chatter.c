@@ -142,15 +142,25 @@ SCENARIO(dropped_habit)
     repeat(read_only_at_first);
 }
 
-static cl_int write_bytes(size_t size)
+static cl_int write_at(cl_mem buffer, size_t offset, size_t size)
 {
     static const char bytes[KIB];
-    return clEnqueueWriteBuffer(rig.queue, words, CL_TRUE, 0, size, bytes, NO_EVENTS);
+    return clEnqueueWriteBuffer(rig.queue, buffer, CL_TRUE, offset, size, bytes, NO_EVENTS);
+}
+
+static cl_int write_bytes(size_t size)
+{
+    return write_at(words, 0, size);
+}
+
+static cl_int read_on(cl_command_queue queue, cl_mem buffer)
+{
+    cl_uint word;
+    return clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof word, &word, NO_EVENTS);
 }
 
 SCENARIO(refused_write)
 {
-    cl_uint word;
     rig_open();
     words = new_buffer(KIB);
     cl_command_queue other = MADE(clCreateCommandQueue, rig.context, rig.device, 0);
@@ -158,9 +168,30 @@ SCENARIO(refused_write)
     OK(write_bytes(KIB));
     OK(write_bytes(UNLUCKY_SIZE));
     for (int i = 0; i < 2; i++) /* before the client has heard of the failure, and after */
-        EXPECT(clEnqueueReadBuffer(other, words, CL_TRUE, 0, sizeof word, &word, NO_EVENTS) != CL_SUCCESS);
+        EXPECT(read_on(other, words) != CL_SUCCESS);
     EXPECT(clFinish(rig.queue) == CL_OUT_OF_RESOURCES);
     await_notice();
     OK(write_bytes(KIB));
     expect_word(0);
+}
+
+/* Other queues must neither get the old bytes, nor fail over a buffer that has nothing to do with them. */
+SCENARIO(refused_write_among_others)
+{
+    rig_open();
+    cl_mem buffers[] = {new_buffer(KIB), new_buffer(KIB)};
+    cl_command_queue other = MADE(clCreateCommandQueue, rig.context, rig.device, 0);
+    for (int round = 0; round < 30; round++) {
+        for (int i = 0; i < 2; i++) OK(write_at(buffers[i], 0, KIB));
+        OK(clFinish(rig.queue));
+        OK(write_at(buffers[0], 0, UNLUCKY_SIZE));
+        if (round % 3 == 2) {
+            OK(read_on(other, buffers[1]));
+        } else {
+            write_at(buffers[round % 3], KIB / 2, KIB / 2); /* it may bring the news */
+            EXPECT(read_on(other, buffers[0]) != CL_SUCCESS);
+        }
+        clFinish(rig.queue);
+    }
+    await_notice();
 }
