@@ -3,6 +3,7 @@
 #include "client/image.h"
 #include "client/map.h"
 #include "client/place.h"
+#include "client/write_behind.h"
 
 #include <sys/mman.h>
 
@@ -182,6 +183,7 @@ cl_int clRetainMemObject(cl_mem memory)
 cl_int clReleaseMemObject(cl_mem memory)
 {
     TIMED;
+    write_behind_precede_release(memory);
     return object_release(memory, KIND_MEMORY);
 }
 

@@ -39,3 +39,14 @@ void write_behind_precede(struct command *command, const struct replica *replica
     bool is_blocking_write = command->direction == FROM_HOST && command->quiet;
     if (is_blocking_write || write->queue != command->queue) command_wait_for(command, write->event);
 }
+
+void write_behind_precede_release(cl_mem memory)
+{
+    LOCKED;
+    if (!object_is(memory, KIND_MEMORY) || memory->object.references != 1) return;
+    const struct replica *replica = memory->storage->replicas;
+    if (!replica || !replica->left_behind) return;
+    cl_event written = object_hold(replica->left_behind->event);
+    client_wait(event_has_ended, written);
+    object_drop(written);
+}

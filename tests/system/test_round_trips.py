@@ -43,6 +43,10 @@ def test_a_write_that_fails_after_it_has_returned_is_not_passed_over(box, scenar
     assert box.guest(server.address, scenario).wait().status == 0
 
 
+def test_a_buffer_that_is_released_after_a_blocking_write_makes_room_at_once(box):
+    box.guest(box.serve("--max-memory", "1536K").address, "write_and_release").succeeds()
+
+
 def test_the_totals_count_what_happens(box, server):
     assert totals(box, server, "launches", 1000)["kernels"] == 1000
     reads = totals(box, server, "blocking_reads", 100)

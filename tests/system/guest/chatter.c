@@ -195,3 +195,16 @@ SCENARIO(refused_write_among_others)
     }
     await_notice();
 }
+
+/* For a server that has room for one of these buffers. */
+SCENARIO(write_and_release)
+{
+    rig_open();
+    for (int round = 0; round < 20; round++) {
+        cl_mem buffer = new_buffer(MIB);
+        OK(write_at(buffer, 0, KIB));
+        OK(write_at(buffer, MIB - KIB, KIB));
+        OK(clReleaseMemObject(buffer));
+    }
+    rig_close();
+}
