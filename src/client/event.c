@@ -117,7 +117,7 @@ cl_int clSetEventCallback(cl_event event, cl_int status,
 struct awaited {
     const cl_event *events;
     cl_uint count, ended;
-    cl_command_queue drained; /* the last event's, if that is its newest */
+    cl_event read_ahead; /* that follows the last event, if any */
 };
 
 static bool all_have_ended(void *argument)
@@ -125,7 +125,7 @@ static bool all_have_ended(void *argument)
     struct awaited *awaited = argument;
     while (awaited->ended < awaited->count && event_has_ended(awaited->events[awaited->ended]))
         awaited->ended++;
-    return awaited->ended == awaited->count && (!awaited->drained || read_ahead_has_ended(awaited->drained));
+    return awaited->ended == awaited->count && (!awaited->read_ahead || event_has_ended(awaited->read_ahead));
 }
 
 static void await_all(cl_uint count, const cl_event *events)
@@ -133,7 +133,9 @@ static void await_all(cl_uint count, const cl_event *events)
     cl_command_queue queue = events[count - 1]->queue;
     bool drains = queue && queue->gate && queue->gate->event == events[count - 1];
     if (drains) read_ahead_start(queue);
-    client_wait(all_have_ended, &(struct awaited){events, count, 0, drains ? queue : NULL});
+    cl_event read = drains ? object_hold(read_ahead_event(queue)) : NULL;
+    client_wait(all_have_ended, &(struct awaited){events, count, 0, read});
+    object_drop(read);
 }
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *events)

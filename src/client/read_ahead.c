@@ -33,6 +33,7 @@ static void send_read(cl_command_queue queue)
     command->prepare = coherence_plan;
     command->finish = read_ended;
     ahead->state = READING;
+    ahead->read = command->event;
     command_launch(command);
     commands_start_unblocked();
 }
@@ -51,9 +52,9 @@ void read_ahead_start(cl_command_queue queue)
     ahead->changes = queue->unit->changes;
 }
 
-bool read_ahead_has_ended(cl_command_queue queue)
+cl_event read_ahead_event(cl_command_queue queue)
 {
-    return queue->read_ahead.state != READING;
+    return queue->read_ahead.state == READING ? queue->read_ahead.read : NULL;
 }
 
 bool read_ahead_take(cl_command_queue queue, const struct place *place, void *to)

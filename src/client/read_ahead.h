@@ -21,14 +21,16 @@ struct read_ahead {
     size_t offset, size;
     unsigned credit; /* how many more waits it is tried with */
     enum { NO_WAIT, WAITED, READING, ANSWERED } state;
+    cl_event read;    /* while READING */
     uint64_t changes; /* the unit's, at that wait */
     uint8_t answer[LARGEST_READ_AHEAD];
 };
 
-/* For a call that is about to wait for the queue's newest command. Its wait should last until
- * read_ahead_has_ended, which is only a little longer. */
+/* For a call that is about to wait for the queue's newest command. Its wait should last until the
+ * end of read_ahead_event, which is only a little longer. */
 void read_ahead_start(cl_command_queue queue);
-bool read_ahead_has_ended(cl_command_queue queue);
+/* NULL unless a read is under way. Ask once: a later one is another thread's. */
+cl_event read_ahead_event(cl_command_queue queue);
 
 /* For a blocking read of a buffer, without events. Returns whether it has filled `to`. */
 bool read_ahead_take(cl_command_queue queue, const struct place *place, void *to);

@@ -37,6 +37,10 @@ def test_reads_stop_going_out_when_the_program_stops_reading(box, server):
     assert totals(box, server, "dropped_habit", 100)["commands"] <= asked_for + in_vain
 
 
+def test_a_wait_does_not_last_for_another_threads_later_read(box, server):
+    box.guest(server.address, "shared_habit").succeeds()
+
+
 @pytest.mark.parametrize("scenario", ["refused_write", "refused_write_among_others"])
 def test_a_write_that_fails_after_it_has_returned_is_not_passed_over(box, scenario):
     server = box.serve(env={"OPENCL_LAYERS": BUILD / "tests/system/libfailing_launch.so"})

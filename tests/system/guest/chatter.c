@@ -3,6 +3,9 @@
 
 #include "failing_launch.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 static cl_mem words;
 static cl_kernel kernel;
 static cl_event *events;
@@ -140,6 +143,31 @@ static void read_only_at_first(cl_uint round)
 SCENARIO(dropped_habit)
 {
     repeat(read_only_at_first);
+}
+
+static void *finish_and_go_on_for_ever(void *endless)
+{
+    clFinish(rig.queue);
+    launch(endless, 1, NULL);
+    clFinish(rig.queue);
+    return NULL;
+}
+
+/* Both threads wait for one kernel. The other is then first to wait again, for a kernel that does not end. */
+SCENARIO(shared_habit)
+{
+    pthread_t thread;
+    cl_event event;
+    rig_open();
+    words = new_buffer(KIB);
+    kernel = new_kernel("add", words, 1);
+    for (cl_uint round = 0; round < 5; round++) write_launch_wait_and_read(round);
+    cl_kernel endless = new_kernel("spin", words, CL_UINT_MAX);
+    OK(launch(new_kernel("spin", words, 100), 1, &event));
+    EXPECT(pthread_create(&thread, NULL, finish_and_go_on_for_ever, endless) == 0);
+    usleep(10000); /* so that the other thread polls, and this one has to be woken */
+    OK(clWaitForEvents(1, &event));
+    _exit(EXIT_SUCCESS);
 }
 
 static cl_int write_at(cl_mem buffer, size_t offset, size_t size)
