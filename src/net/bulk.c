@@ -187,6 +187,8 @@ static bool step_out(struct link *link)
     bool moved = move_frame(link, lane, piece) > 0;
     if (lane->frame_left) return moved;
     if (piece->progress == piece->region.size) {
+        /* The peer may read no further than a message that waits for this data, and must miss it even so. */
+        if (link->resumable) link_announce(link);
         finish(link, lane, piece, true);
     } else if (!find(piece->next, piece->id)) {
         DL_DELETE(lane->pieces, piece);

@@ -106,6 +106,8 @@ void link_settle(struct loop *loop, struct link *const *link);
 void link_mend(struct link *link, struct stream *stream, uint64_t peer_received);
 /* Tells the peer what has arrived, if that is much. */
 void link_acknowledge(struct link *link);
+/* Puts a heartbeat ahead of whatever is sent next, without starting a batch. */
+void link_announce(struct link *link);
 
 /* For the loop. */
 bool link_poll(struct link *link, bool woken);

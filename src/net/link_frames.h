@@ -27,7 +27,7 @@ void link_stop_watching(struct link *link);
 /* Asks for input unless throttled, and for room if `blocked`. */
 void link_watch(struct link *link, bool blocked);
 
-void link_send_frame(struct link *link, enum frame_kind kind, struct blob body);
+void link_put_frame(struct link *link, enum frame_kind kind, struct blob body);
 void link_send_output(struct link *link);
 /* From a link that has just closed: sends the batch and the reason, as far as the stream takes them at once.
  */

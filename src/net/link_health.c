@@ -23,18 +23,28 @@ void link_set_peer_timeout(struct link *link, int64_t timeout, bool patient)
     loop_schedule(link->loop, 0);
 }
 
-static void send_heartbeat(struct link *link)
+void link_announce(struct link *link)
 {
     const uint64_t positions[] = {link->history.received, link->bulk.history.received,
                                   link->bulk.history.written};
-    link->acknowledged = positions[0] + positions[1];
-    link_send_frame(link, FRAME_HEARTBEAT, BLOB_OF(positions));
+    link_put_frame(link, FRAME_HEARTBEAT, BLOB_OF(positions));
+}
+
+static uint64_t all_received(const struct link *link)
+{
+    return link->history.received + link->bulk.history.received;
+}
+
+static void send_heartbeat(struct link *link)
+{
+    link->acknowledged = all_received(link);
+    link_announce(link);
+    link_flush(link);
 }
 
 void link_acknowledge(struct link *link)
 {
-    if (link->history.received + link->bulk.history.received >= link->acknowledged + ACKNOWLEDGE_EVERY)
-        send_heartbeat(link);
+    if (all_received(link) >= link->acknowledged + ACKNOWLEDGE_EVERY) send_heartbeat(link);
 }
 
 void link_take_heartbeat(struct link *link, struct blob body)

@@ -50,11 +50,10 @@ void link_attach(struct link *link, struct piece *piece)
     DL_APPEND(link->attached, piece);
 }
 
-void link_send_frame(struct link *link, enum frame_kind kind, struct blob body)
+void link_put_frame(struct link *link, enum frame_kind kind, struct blob body)
 {
     bytes_put(begin_frame(link, kind), body.data, body.size);
     end_frame(link);
-    link_flush(link);
 }
 
 /* Returns whether the frames ahead of the next attachment have all gone. */

@@ -12,7 +12,7 @@ from faulty_relay import FaultyRelay, Wire
 from many_nodes import RELAY_NOTICE, await_round, conclude, endure, serve_many
 from processes import PATIENCE, descendants_of, is_alive, wait_until, wait_until_gone
 from relay import Relay
-from sandbox import BUILD, GUEST, ICD, SOURCE, needs_fabric, unshare
+from sandbox import BUILD, FORKING, GUEST, ICD, SOURCE, needs_fabric, unshare
 
 STREAMS = pytest.mark.parametrize("is_bulk", [False, True], ids=["messages", "bulk"])
 SHORT = {"YONDER_TIMEOUT": 4}
@@ -60,6 +60,41 @@ def test_a_connection_that_a_firewall_forgets_is_replaced(box, closing, is_bulk)
     guest = endure(box, [relay])
     strike(guest, relay, Wire.forget, is_bulk=is_bulk)
     conclude(guest)
+
+
+def test_lost_bulk_data_is_missed_behind_any_number_of_reports(box, closing):
+    relay = closing(FaultyRelay(box.serve(env={"YONDER_TIMEOUT": 8}).port))
+    guest = box.guest(relay.address, "reads_behind_a_transfer").await_output("ready")
+    for wire in relay.wires(is_bulk=True):
+        wire.forget()
+    guest.tell()
+    assert guest.succeeds().err == ""
+
+
+@pytest.mark.parametrize("stopped", ["client", "worker"])
+def test_a_process_that_is_stopped_for_a_while_resumes(box, stopped):
+    server = box.serve(env={"YONDER_TIMEOUT": 10})
+    guest = endure(box, [server])
+    pid, other = (guest.pid, server.process) if stopped == "client" else (server.latest_worker(), guest)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: "cut off" in other.err, "the other end to notice")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert "resumed" in conclude(guest).err
+
+
+def test_a_program_may_fork_while_it_is_cut_off(box, server, closing):
+    relay = closing(FaultyRelay(server.port))
+    guest = box.guest(relay.address, "fork_after_pause", env=FORKING | {"YONDER_LOG": "info"})
+    guest.await_output("ready")
+    relay.up.clear()
+    relay.wires(is_bulk=False)[0].close()
+    wait_until(lambda: "cut off" in guest.err, "the break")
+    guest.tell()
+    guest.await_output("forked")
+    relay.up.set()
+    assert "resumed" in guest.succeeds().err
 
 
 def test_a_link_between_nodes_resumes(box, closing):
