@@ -85,6 +85,11 @@ static bool caller_has_died(const struct link *link)
     return link->broken && link->direct && link->bulk.stream && tcp_peer_has_closed(link->bulk.stream->fd);
 }
 
+static bool can_resume(const struct link *link)
+{
+    return link->resumable && link->bulk.joined;
+}
+
 /* Counted in beats, so that time in which this process did not run is not held against the peer. */
 void link_beat(struct link *link)
 {
@@ -96,7 +101,7 @@ void link_beat(struct link *link)
         link_close(link, "its process has ended");
     } else if (trouble >= settings()->timeout) {
         time_out(link);
-    } else if (link->resumable && !link->broken && trouble >= link->forgiven + link->redial_after) {
+    } else if (can_resume(link) && !link->broken && trouble >= link->forgiven + link->redial_after) {
         /* TCP's own retries grow too far apart, and a firewall may have forgotten the connection. */
         link_break(link, "nothing arrives");
         link->broke_by_silence = true;
@@ -119,7 +124,7 @@ void link_take_farewell(struct link *link, struct blob body)
 
 void link_break(struct link *link, const char *why)
 {
-    if (!link->dialled && !(link->resumable && link->bulk.joined)) link_close(link, why);
+    if (!link->dialled && !can_resume(link)) link_close(link, why);
     if (link->broken || link_failed(link)) return;
     snprintf(link->breakage, sizeof link->breakage, "%s", link->bulk.failure ? link->bulk.failure : why);
     link_stop_watching(link);

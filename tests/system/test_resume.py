@@ -11,7 +11,7 @@ import protocol
 from faulty_relay import FaultyRelay, Wire
 from many_nodes import RELAY_NOTICE, await_round, conclude, endure, serve_many
 from processes import PATIENCE, descendants_of, is_alive, wait_until, wait_until_gone
-from relay import Relay
+from relay import Relay, copy
 from sandbox import BUILD, FORKING, GUEST, ICD, SOURCE, needs_fabric, unshare
 
 STREAMS = pytest.mark.parametrize("is_bulk", [False, True], ids=["messages", "bulk"])
@@ -69,6 +69,26 @@ def test_lost_bulk_data_is_missed_behind_any_number_of_reports(box, closing):
         wire.forget()
     guest.tell()
     assert guest.succeeds().err == ""
+
+
+class LateBulk(Relay):
+    """Gives the listener's answer itself, and passes the bulk stream on only after a while."""
+
+    def join(self, client):
+        if client.recv(protocol.PREAMBLE_SIZE, socket.MSG_PEEK)[8] == protocol.ROLE_MESSAGES:
+            super().join(client)
+            return
+        client.sendall(protocol.answer(protocol.GO_ON))
+        time.sleep(4)
+        server = self.own(socket.create_connection(("127.0.0.1", self._port)))
+        self.spawn(copy, client, server)
+        protocol.read_exactly(server.recv, protocol.ANSWER_SIZE)
+        copy(server, client)
+
+
+def test_the_first_bulk_stream_may_take_more_than_a_quarter_of_the_timeout(box, closing):
+    relay = closing(LateBulk(box.serve(env={"YONDER_TIMEOUT": 10}).port))
+    assert box.guest(relay.address, "compute").succeeds().err == ""
 
 
 @pytest.mark.parametrize("stopped", ["client", "worker"])
