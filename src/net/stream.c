@@ -89,7 +89,9 @@ static size_t receive_some(struct stream *stream, void *to, size_t size)
 static size_t send_some(struct stream *stream, const void *from, size_t size)
 {
     ssize_t sent = sendto(stream->fd, from, size, MSG_NOSIGNAL, NULL, 0);
-    if (sent < 0 && stream->reads_to_end && (errno == EPIPE || errno == ECONNRESET)) return size;
+    /* A history would take what vanishes for sent, and forget earlier bytes to make room. */
+    if (sent < 0 && stream->reads_to_end && (errno == EPIPE || errno == ECONNRESET))
+        return stream->history ? 0 : size;
     return account(stream, sent, BYTES_SENT);
 }
 

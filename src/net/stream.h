@@ -25,7 +25,7 @@ struct stream {
     size_t incoming_used, outgoing_sent;
     bool may_receive;    /* the next read may call the kernel; cleared when it has */
     bool starved;        /* TLS has asked for bytes that are not there; any other failure of it is final */
-    bool reads_to_end;   /* writes to a peer that has left vanish, so that its last words are still read */
+    bool reads_to_end;   /* writes to a peer that has left do not fail, so that its last words are read */
     const char *failure; /* why the stream has ended, or NULL */
     int error;           /* the socket's errno, if that is why */
 };
