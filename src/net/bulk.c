@@ -72,7 +72,7 @@ void bulk_free(struct bulk *bulk)
 
 static bool is_usable(const struct link *link)
 {
-    return link->bulk.stream && !link->bulk.failure && !link->broken;
+    return link->bulk.stream && !link->bulk.failure && !link->broken && !link_failed(link);
 }
 
 static void finish(struct link *link, struct lane *lane, struct piece *piece, bool moved)
@@ -263,7 +263,7 @@ static bool step_all(struct loop *loop)
         if (is_usable(link) && bulk->stream->failure) note_failure(link);
         moved |= link_failed(link);
         following = link->next_moving;
-        if (is_usable(link) && !link_failed(link) && !bulk->in.pieces && !awaited_events(bulk) &&
+        if (is_usable(link) && !bulk->in.pieces && !awaited_events(bulk) &&
             (!bulk->stream->carrier || stream_delivered(bulk->stream)))
             stop_moving(link);
     }

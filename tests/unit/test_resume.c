@@ -84,11 +84,70 @@ TEST(a_large_message_to_a_broken_socket_can_still_be_resumed)
     stream_close(stream);
 }
 
+/* Nobody polls this loop, so a link that has closed is not freed. */
+static struct loop loop = {
+    .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .no_progress_thread = true};
+static struct link *closed_link;
+static int late_end = -1;
+
+static void ignore_closing(struct link *link, const char *why)
+{
+    (void)link, (void)why;
+}
+
+static void ignore_end(struct piece *piece, bool moved)
+{
+    (void)piece, (void)moved;
+}
+
+/* As when a stream arrives while the bulk thread works for another link. */
+static void attach_late(struct piece *piece, bool moved)
+{
+    (void)piece, (void)moved;
+    bulk_attach(closed_link, stream_to(&late_end), 0);
+}
+
+static struct link *resumable_link(int other_ends[2])
+{
+    static const struct link_handlers handlers = {.closed = ignore_closing};
+    struct connection connection = {stream_to(other_ends), stream_to(other_ends + 1), {.resumable = true}};
+    return link_open(&loop, &connection, &handlers, NULL);
+}
+
+static void let_bulk_thread_run(void)
+{
+    pthread_mutex_unlock(&loop.lock);
+    usleep(1000);
+    pthread_mutex_lock(&loop.lock);
+}
+
+TEST(a_closed_link_sends_no_memory_that_it_has_given_back)
+{
+    static uint8_t memory[64 * MIB];
+    int ends[4];
+    struct piece large = {.region = region_linear(memory, sizeof memory), .done = ignore_end};
+    struct piece small = {.region = region_linear(memory, 1), .done = attach_late};
+    pthread_mutex_lock(&loop.lock);
+    closed_link = resumable_link(ends);
+    bulk_send(closed_link, &large);
+    while (closed_link->bulk.history.written <= sizeof closed_link->bulk.out.header) let_bulk_thread_run();
+    link_close(closed_link, "the test says so");
+    while (closed_link->bulk.moving) let_bulk_thread_run();
+    link_settle(&loop, &closed_link);
+    bulk_send(resumable_link(ends + 2), &small);
+    while (late_end < 0 || closed_link->bulk.moving) let_bulk_thread_run();
+    loop_stop(&loop);
+    assert_int_equal(read(late_end, memory, 1), 0);
+    close(late_end);
+    for (size_t i = 0; i < COUNT(ends); i++) close(ends[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_history_gives_back_what_is_not_acknowledged),
         cmocka_unit_test(a_large_message_to_a_broken_socket_can_still_be_resumed),
+        cmocka_unit_test(a_closed_link_sends_no_memory_that_it_has_given_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
