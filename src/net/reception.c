@@ -11,7 +11,10 @@ bool reception_open(struct reception *reception, struct loop *loop, const struct
     *reception = (struct reception){
         .loop = loop, .key = connection->messages->own_key, .terms = connection->terms, .awaits_bulk = true};
     reception->link = link_open(loop, connection, handlers, owner);
-    return reception->link != NULL;
+    if (!reception->link) return false;
+    /* Shared memory tells when the caller's process ends. A silent one is suspended, or in a debugger. */
+    reception->link->patient = reception->link->stream->carrier != NULL;
+    return true;
 }
 
 static bool is_open(const struct reception *reception)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 
@@ -83,6 +84,17 @@ def test_a_stopped_client_is_given_up_after_the_timeout(box):
     guest.tell()
     assert guest.wait().status == CALL_FAILED
     assert "the server has dropped this program: silent for 3000 ms" in guest.complaint()
+
+
+def test_a_client_that_shares_memory_may_be_stopped_for_any_time(box):
+    env = {"YONDER_TRANSPORT": "shm"}
+    server = box.serve(env=env | {"YONDER_TIMEOUT": 2})
+    guest = box.guest(server.address, "pause", env=env).await_output("ready")
+    guest.signal(signal.SIGSTOP)
+    time.sleep(3)
+    guest.signal(signal.SIGCONT)
+    guest.tell()
+    assert guest.succeeds().err == ""
 
 
 def test_a_node_that_stays_away_fails_within_the_timeout(box, server, closing):
