@@ -52,9 +52,16 @@ static double seconds_to_read(const struct rig *rig, cl_uint seed)
     return seconds;
 }
 
+/* The second of two reads: a client may fetch the first with the wait before it, which would time nothing. */
 static double sample_read4(const struct rig *rig, cl_uint seed)
 {
-    return seconds_to_read(rig, seed) * 1e6;
+    seconds_to_read(rig, seed);
+    memset(rig->host, 0, rig->bytes);
+    const double start = seconds_now();
+    rig_download(rig);
+    const double seconds = seconds_now() - start;
+    verify_host(rig, seed, 0);
+    return seconds * 1e6;
 }
 
 static double sample_read(const struct rig *rig, cl_uint seed)
