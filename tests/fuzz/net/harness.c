@@ -42,9 +42,9 @@ struct worker *pool_find(const struct pool *pool, const struct connection_id *id
     return ends_have_client() && memcmp(id, &worker.id, sizeof *id) == 0 ? &worker : NULL;
 }
 
-bool pool_is_full(const struct pool *pool)
+enum room pool_room(const struct pool *pool)
 {
-    return false;
+    return ROOM;
 }
 
 void pool_prepare_environment(void)
