@@ -17,7 +17,7 @@ def test_exit_handlers_may_call_opencl(box, server, when):
 
 
 def test_global_constructors_and_destructors_may_call_opencl(box, server):
-    guest = box.guest(server.address, "outside_main").succeeds()
+    guest = box.guest(server.address, "outside_main", env={"GUEST_BEGINS_BEFORE_MAIN": "1"}).succeeds()
     assert (guest.out, guest.err) == ("ok\nreleased\n", "")
 
 

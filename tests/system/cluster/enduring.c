@@ -20,7 +20,7 @@ struct span {
 
 static size_t below(size_t limit)
 {
-    return (size_t)random() % limit;
+    return (size_t)random() * limit / ((size_t)RAND_MAX + 1);
 }
 
 /* As often short enough for a message as long enough for the bulk stream. */

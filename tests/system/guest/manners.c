@@ -72,10 +72,10 @@ SCENARIO(exit_handler_after_openssl_ends)
 
 static bool began_before_main;
 
-/* The C library passes a constructor the arguments of main. */
-__attribute__((constructor)) static void before_main(int argc, char **argv)
+/* Link-time optimisation merges constructors, and then they do not get the arguments of main. */
+__attribute__((constructor)) static void before_main(void)
 {
-    began_before_main = argc > 1 && strcmp(argv[1], "outside_main") == 0;
+    began_before_main = getenv("GUEST_BEGINS_BEFORE_MAIN") != NULL;
     if (began_before_main) rig_open();
 }
 
