@@ -7,6 +7,7 @@ foreach(source ${sources})
   add_test(NAME unit.${topic} COMMAND unit_${topic})
 endforeach()
 
+target_link_libraries(unit_copy PRIVATE yonder_net)
 target_sources(unit_key PRIVATE scratch.c)
 target_sources(unit_node_list PRIVATE scratch.c)
 target_link_libraries(unit_node_list PRIVATE yonder_client)

@@ -4,9 +4,6 @@
 
 #include <string.h>
 #include <sys/param.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum {
     HEADER_SIZE = sizeof(uint64_t),
@@ -117,7 +114,7 @@ size_t ring_write(struct ring_writer *writer, const void *from, size_t size, boo
     uint64_t header = header_for(position, size | (summed ? SUMMED : 0), from);
     writer->position = end_of(position, size);
     clear_header(writer, writer->position);
-    memcpy(data_at(ring, position), from, size);
+    copy_to_other_core(&writer->copying, data_at(ring, position), from, size);
     atomic_store(header_at(ring, position), header);
     *wake |= claim_wake_up(&ring->reader_asleep);
     atomic_store_explicit(&ring->written, writer->position, memory_order_release);
@@ -164,21 +161,6 @@ static void close_record(struct ring_reader *reader, bool *wake)
     reader->reported = reader->position;
     atomic_store(&reader->ring->consumed, reader->position);
     *wake |= claim_wake_up(&reader->ring->writer_asleep);
-}
-
-/* Writes around the cache, which saves reading each line first. memcpy does that only when one call is huge.
- */
-static void copy_past_cache(uint8_t *to, const uint8_t *from, size_t size)
-{
-    size_t at = 0;
-#ifdef __SSE2__
-    at = MIN(size, -(uintptr_t)to % RING_LINE);
-    memcpy(to, from, at);
-    for (size_t end = size - (size - at) % RING_LINE; at < end; at += sizeof(__m128i))
-        _mm_stream_si128((void *)(to + at), _mm_loadu_si128((const void *)(from + at)));
-    _mm_sfence();
-#endif
-    memcpy(to + at, from + at, size - at);
 }
 
 static void copy_out(struct ring_reader *reader, uint8_t *to, const uint8_t *from, size_t size)

@@ -2,6 +2,8 @@
  * own position and checks all that it reads, since the other may write anything. */
 #pragma once
 
+#include "net/shm/copy.h"
+
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -23,6 +25,7 @@ struct ring_writer {
     struct ring *ring;
     uint64_t position, consumed;
     uint64_t cleared; /* the lines from `position` up to here start with an empty header */
+    struct copy_choice copying;
     bool damaged;
 };
 
