@@ -16,7 +16,7 @@ from hosts import SCRIPTS, SECOND, BenchError, Environment, Host, client, link_b
 COLUMNS = ["cci", "libfabric", "ucx"]
 PEER_PACKAGES = {"fi_pingpong": "libfabric-bin", "ucx_perftest": "ucx-utils"}
 PINGPONG = "libexec/yonder/pingpong"
-ROUNDS = 5
+ROUNDS = 15  # single runs over TCP differ by a third on a virtual machine
 SMALL, LARGE = 8, 4 << 20
 
 _ports = itertools.count(14000)
