@@ -50,6 +50,7 @@ void bulk_attach(struct link *link, struct stream *stream, uint64_t peer_receive
     struct bulk *bulk = &link->bulk;
     bulk->stream = stream;
     bulk->joined = true;
+    link_forgive_silence(link);
     if (link->resumable) stream->history = &bulk->history;
     if (link->resumable && !history_rewind(&bulk->history, peer_received))
         link_close(link, "it cannot resume, since data that it lacks is no longer kept");

@@ -53,7 +53,7 @@ struct link {
     struct history history;
     uint64_t acknowledged; /* the sum of both streams' positions in the last heartbeat */
     int64_t bulk_silence, redial_after;
-    int64_t forgiven; /* the part of a silence that came before the last mending */
+    int64_t forgiven; /* the part of a silence that came before the last handshake */
     char breakage[128];
 
     struct link *prev, *next, *prev_moving, *next_moving, *prev_carried, *next_carried;
@@ -104,6 +104,8 @@ void link_break(struct link *link, const char *why);
 void link_settle(struct loop *loop, struct link *const *link);
 /* Takes a new message stream over. The bulk stream follows, by bulk_attach. */
 void link_mend(struct link *link, struct stream *stream, uint64_t peer_received);
+/* After a handshake, in which a caller cannot speak: the silence so far is no reason to break the link. */
+void link_forgive_silence(struct link *link);
 /* Tells the peer what has arrived, if that is much. */
 void link_acknowledge(struct link *link);
 /* Puts a heartbeat ahead of whatever is sent next, without starting a batch. */

@@ -90,6 +90,12 @@ static bool can_resume(const struct link *link)
     return link->resumable && link->bulk.joined;
 }
 
+/* Only what arrives ends a silence: a path that passes nothing but handshakes must time out. */
+void link_forgive_silence(struct link *link)
+{
+    link->forgiven = MAX(link->silence, link->bulk_silence);
+}
+
 /* Counted in beats, so that time in which this process did not run is not held against the peer. */
 void link_beat(struct link *link)
 {
@@ -155,8 +161,7 @@ void link_mend(struct link *link, struct stream *stream, uint64_t peer_received)
     stream_close(link->stream);
     link->stream = stream;
     link->broken = false;
-    /* Only what arrives ends a silence: a path that passes nothing but handshakes must time out. */
-    link->forgiven = MAX(link->silence, link->bulk_silence);
+    link_forgive_silence(link);
     link_start_watching(link);
     if (link->handlers->interrupted) link->handlers->interrupted(link, NULL);
     send_heartbeat(link);

@@ -6,6 +6,7 @@ import threading
 import uuid
 
 import protocol
+from processes import wait_until
 
 
 class Listener:
@@ -68,26 +69,35 @@ class Relay(Listener):
 
     def __init__(self, port, hold=None):
         self._port, self._hold = port, hold
+        self._held = None
         self.streams = []
         self.holding, self.resume = threading.Event(), threading.Event()
         super().__init__(self.join)
 
     def join(self, client):
         server = self.own(socket.create_connection(("127.0.0.1", self._port)))
-        self.spawn(copy, client, server, self._watcher("up"))
-        self.spawn(copy, server, client, self._watcher("down"))
+        self.spawn(copy, client, server, self._watcher("up", server))
+        self.spawn(copy, server, client, self._watcher("down", client))
 
-    def _watcher(self, direction):
+    def _watcher(self, direction, sink):
         seen = bytearray()
         self.streams.append(seen)
 
         def watch(data):
             seen.extend(data)
             if direction == self._hold and len(seen) > self.HOLD_AFTER:
+                self._held = sink
                 self.holding.set()
                 self.resume.wait()
 
         return watch
+
+    def end_held_stream(self):
+        """Tells only its receiver, which therefore reads all that was passed on before the link breaks."""
+        known = len(self.streams)
+        self._held.shutdown(socket.SHUT_WR)
+        wait_until(lambda: len(self.streams) > known, "a new connection")
+        self.resume.set()
 
     def saw(self, text):
         return any(text in stream for stream in self.streams)

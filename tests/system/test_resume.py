@@ -10,7 +10,7 @@ import pytest
 import protocol
 from faulty_relay import FaultyRelay, Wire
 from many_nodes import RELAY_NOTICE, await_round, conclude, endure, serve_many
-from processes import PATIENCE, descendants_of, is_alive, wait_until, wait_until_gone
+from processes import PATIENCE, descendants_of, is_alive, status_of, wait_until, wait_until_gone
 from relay import Relay, copy
 from sandbox import BUILD, FORKING, GUEST, ICD, SOURCE, needs_fabric, unshare
 
@@ -48,10 +48,9 @@ def test_a_transfer_goes_on_where_it_broke_off(box, server, closing, direction):
     relay = closing(Relay(server.port, hold=direction))
     guest = box.guest(relay.address, "compute", 32)
     assert relay.holding.wait(PATIENCE)
-    relay.hang_up()
-    relay.resume.set()
+    relay.end_held_stream()
     assert guest.succeeds().err == ""
-    assert sum(map(len, relay.streams)) < 2 * 33 << 20
+    assert sum(map(len, relay.streams)) < (2 * 32 << 20) + relay.HOLD_AFTER // 2
 
 
 @STREAMS
@@ -72,7 +71,10 @@ def test_lost_bulk_data_is_missed_behind_any_number_of_reports(box, closing):
 
 
 class LateBulk(Relay):
-    """Gives the listener's answer itself, and passes the bulk stream on only after a while."""
+    """Gives the listener's answer itself, and passes the bulk stream on only after a while.
+
+    The way back takes longer than a beat, so the server has one before the client knows that it has joined.
+    """
 
     def join(self, client):
         if client.recv(protocol.PREAMBLE_SIZE, socket.MSG_PEEK)[8] == protocol.ROLE_MESSAGES:
@@ -83,12 +85,15 @@ class LateBulk(Relay):
         server = self.own(socket.create_connection(("127.0.0.1", self._port)))
         self.spawn(copy, client, server)
         protocol.read_exactly(server.recv, protocol.ANSWER_SIZE)
-        copy(server, client)
+        delays = iter([0.6, 0.6])  # TLS's flight, and the welcome
+        copy(server, client, lambda _: time.sleep(next(delays, 0)))
 
 
 def test_the_first_bulk_stream_may_take_more_than_a_quarter_of_the_timeout(box, closing):
-    relay = closing(LateBulk(box.serve(env={"YONDER_TIMEOUT": 10}).port))
+    server = box.serve(env={"YONDER_TIMEOUT": 12})
+    relay = closing(LateBulk(server.port))
     assert box.guest(relay.address, "compute").succeeds().err == ""
+    assert "cut off" not in server.process.err
 
 
 @pytest.mark.parametrize("stopped", ["client", "worker"])
@@ -149,6 +154,25 @@ def test_only_the_same_client_can_resume(box, server, closing):
     wait_until(lambda: server.process.err.count("to resume") == 2, "both refusals")
     conclude(guest)
     assert server.process.err.count("is cut off") == resumed
+
+
+def test_a_try_that_is_given_up_is_not_logged_as_a_local_process(box, closing):
+    server = box.serve(env={"YONDER_TIMEOUT": 10 * PATIENCE})
+    relay = closing(FaultyRelay(server.port))
+    guest = box.guest(relay.address, "endless_kernel").await_output("ready")
+    (wire,) = relay.wires(is_bulk=True)
+    os.kill(server.latest_worker(), signal.SIGSTOP)
+    try:
+        wait_until(lambda: status_of(server.latest_worker())[0] == "T", "the worker to stop")
+        with socket.create_connection(("127.0.0.1", server.port)) as caller:
+            caller.sendall(wire.first_bytes)
+            protocol.read_exactly(caller.recv, protocol.ANSWER_SIZE)
+            caller.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, protocol.u32(1, 0))
+    finally:
+        os.kill(server.latest_worker(), signal.SIGCONT)
+    wait_until(lambda: "refused" in server.process.err, "the refusal")
+    assert "refused a caller that has hung up" in server.process.err
+    assert guest.status is None
 
 
 def test_a_client_that_exits_is_not_waited_for(box):

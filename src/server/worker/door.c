@@ -1,5 +1,6 @@
 #include "server/worker/door.h"
 
+#include "net/local.h"
 #include "net/tcp/socket.h"
 #include "net/tls.h"
 #include "server/worker/peers.h"
@@ -7,6 +8,7 @@
 #include "server/worker/session.h"
 #include "server/worker/usage.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 static struct keys keys_of(const struct worker_setup *setup)
@@ -20,7 +22,8 @@ static void name_caller(const struct caller *caller, char name[ADDRESS_TEXT_SIZE
     if (tcp_peer_address(caller->fd, &address))
         address_format(&address, name);
     else
-        memcpy(name, "a local process", sizeof "a local process");
+        snprintf(name, ADDRESS_TEXT_SIZE, "%s",
+                 local_is_socket(caller->fd) ? "a local process" : "a caller that has hung up");
 }
 
 static bool start_session(const struct worker_setup *setup, const struct caller *caller,
