@@ -3,11 +3,13 @@
 import json
 import shutil
 import socket
+import time
 import uuid
 from html.parser import HTMLParser
 
 import pytest
 
+from relay import Relay, copy
 from sandbox import BUILD, HERE, ICD, YONDER
 
 SAMPLE = HERE / "bench_format_1.json"
@@ -112,6 +114,24 @@ def test_an_unwritable_file_is_reported_before_measuring(box, page):
     result = bench(box, "--json", "run.json", "--html", page)
     assert page in result.complaint() and result.status == 1
     assert (box.work / "run.json").read_text() == "earlier results"
+
+
+class Distant(Relay):
+    DELAY = 0.005
+
+    def join(self, client):
+        server = self.own(socket.create_connection(("127.0.0.1", self._port)))
+        self.spawn(copy, client, server)
+        copy(server, client, lambda _: time.sleep(self.DELAY))
+
+
+@pytest.mark.parametrize("case", ["read4", "read:4096"])
+def test_a_timed_read_crosses_the_link(box, server, closing, case):
+    env = {"OCL_ICD_VENDORS": ICD, "YONDER_NODES": closing(Distant(server.port)).address}
+    result = box.start(BUILD / "libexec/yonder/bench-opencl", "--samples", "--seconds", "0.3", case, env=env)
+    samples = json.loads(result.succeeds().out)["samples"]
+    microseconds = samples if case == "read4" else [4096 / rate for rate in samples]
+    assert min(microseconds) >= Distant.DELAY * 1e6
 
 
 def test_bench_run_gets_a_line_with_the_median(box):

@@ -41,10 +41,13 @@ static double sample_roundtrip(const struct rig *rig, cl_uint seed)
     return (seconds_now() - start) * 1e6;
 }
 
-/* One blocking read of data that the device has just produced. */
+/* The second of two reads: a client may fetch the first with the wait before it, which would time nothing. */
 static double seconds_to_read(const struct rig *rig, cl_uint seed)
 {
     fill_device(rig, seed);
+    rig_download(rig);
+    verify_host(rig, seed, 0);
+    memset(rig->host, 0, rig->bytes);
     const double start = seconds_now();
     rig_download(rig);
     const double seconds = seconds_now() - start;
@@ -52,16 +55,9 @@ static double seconds_to_read(const struct rig *rig, cl_uint seed)
     return seconds;
 }
 
-/* The second of two reads: a client may fetch the first with the wait before it, which would time nothing. */
 static double sample_read4(const struct rig *rig, cl_uint seed)
 {
-    seconds_to_read(rig, seed);
-    memset(rig->host, 0, rig->bytes);
-    const double start = seconds_now();
-    rig_download(rig);
-    const double seconds = seconds_now() - start;
-    verify_host(rig, seed, 0);
-    return seconds * 1e6;
+    return seconds_to_read(rig, seed) * 1e6;
 }
 
 static double sample_read(const struct rig *rig, cl_uint seed)
