@@ -9,6 +9,10 @@ import protocol
 from relay import Listener, shut
 
 
+def reset_on_close(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+
 class Wire:
     """One relayed connection. `fate` says what happens to the next bytes."""
 
@@ -27,7 +31,7 @@ class Wire:
         self.fate = "reset"
         for end in self.ends:
             with contextlib.suppress(OSError):
-                end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                reset_on_close(end)
                 end.shutdown(socket.SHUT_RD)
 
     def forget(self):

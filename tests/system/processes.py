@@ -49,6 +49,18 @@ def wait_until_gone(pids):
     wait_until(lambda: not any(map(is_alive, pids)), f"the end of {pids}")
 
 
+@contextlib.contextmanager
+def stopped(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: all(status_of(pid)[:1] == ["T"] for pid in pids), f"{pids} to stop")
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)
+
+
 class Process:
     def __init__(self, command, env, cwd, log_stem, stdout=None):
         self.command = [str(word) for word in command]

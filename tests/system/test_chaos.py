@@ -12,7 +12,7 @@ from pathlib import Path
 
 from faulty_relay import FaultyRelay, Wire
 from many_nodes import await_round, conclude, endure, serve_many
-from processes import children_of, is_alive, wait_until
+from processes import children_of, is_alive, stopped, wait_until
 from sandbox import SANITIZED, sanitizer_options
 
 FAULTS = int(os.environ.get("YONDER_TEST_FAULTS", "30"))
@@ -89,11 +89,9 @@ class Chaos:
         relay.up.set()
 
     def freeze_and_reset(self):
-        pid = self.random.choice([self.survivor.pid, *self.workers])
-        os.kill(pid, signal.SIGSTOP)
-        self.reset_all()
-        time.sleep(self.random.uniform(0, 0.3))
-        os.kill(pid, signal.SIGCONT)
+        with stopped(self.random.choice([self.survivor.pid, *self.workers])):
+            self.reset_all()
+            time.sleep(self.random.uniform(0, 0.3))
 
     def kill_client(self):
         self.victim()[0].signal(signal.SIGKILL)

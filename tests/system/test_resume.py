@@ -8,9 +8,9 @@ import time
 import pytest
 
 import protocol
-from faulty_relay import FaultyRelay, Wire
+from faulty_relay import FaultyRelay, Wire, reset_on_close
 from many_nodes import RELAY_NOTICE, await_round, conclude, endure, serve_many
-from processes import PATIENCE, descendants_of, is_alive, status_of, wait_until, wait_until_gone
+from processes import PATIENCE, descendants_of, is_alive, stopped, wait_until, wait_until_gone
 from relay import Relay, copy
 from sandbox import BUILD, FORKING, GUEST, ICD, SOURCE, needs_fabric, unshare
 
@@ -90,22 +90,19 @@ class LateBulk(Relay):
 
 
 def test_the_first_bulk_stream_may_take_more_than_a_quarter_of_the_timeout(box, closing):
-    server = box.serve(env={"YONDER_TIMEOUT": 12})
+    server = box.serve(env={"YONDER_TIMEOUT": 10})
     relay = closing(LateBulk(server.port))
     assert box.guest(relay.address, "compute").succeeds().err == ""
     assert "cut off" not in server.process.err
 
 
-@pytest.mark.parametrize("stopped", ["client", "worker"])
-def test_a_process_that_is_stopped_for_a_while_resumes(box, stopped):
+@pytest.mark.parametrize("which", ["client", "worker"])
+def test_a_process_that_is_stopped_for_a_while_resumes(box, which):
     server = box.serve(env={"YONDER_TIMEOUT": 10})
     guest = endure(box, [server])
-    pid, other = (guest.pid, server.process) if stopped == "client" else (server.latest_worker(), guest)
-    os.kill(pid, signal.SIGSTOP)
-    try:
+    pid, other = (guest.pid, server.process) if which == "client" else (server.latest_worker(), guest)
+    with stopped(pid):
         wait_until(lambda: "cut off" in other.err, "the other end to notice")
-    finally:
-        os.kill(pid, signal.SIGCONT)
     assert "resumed" in conclude(guest).err
 
 
@@ -161,15 +158,10 @@ def test_a_try_that_is_given_up_is_not_logged_as_a_local_process(box, closing):
     relay = closing(FaultyRelay(server.port))
     guest = box.guest(relay.address, "endless_kernel").await_output("ready")
     (wire,) = relay.wires(is_bulk=True)
-    os.kill(server.latest_worker(), signal.SIGSTOP)
-    try:
-        wait_until(lambda: status_of(server.latest_worker())[0] == "T", "the worker to stop")
-        with socket.create_connection(("127.0.0.1", server.port)) as caller:
-            caller.sendall(wire.first_bytes)
-            protocol.read_exactly(caller.recv, protocol.ANSWER_SIZE)
-            caller.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, protocol.u32(1, 0))
-    finally:
-        os.kill(server.latest_worker(), signal.SIGCONT)
+    with stopped(server.latest_worker()), socket.create_connection(("127.0.0.1", server.port)) as caller:
+        caller.sendall(wire.first_bytes)
+        protocol.read_exactly(caller.recv, protocol.ANSWER_SIZE)
+        reset_on_close(caller)
     wait_until(lambda: "refused" in server.process.err, "the refusal")
     assert "refused a caller that has hung up" in server.process.err
     assert guest.status is None

@@ -1,16 +1,14 @@
 """What someone without the key can see and do."""
 
-import os
 import random
 import re
-import signal
 import socket
 import time
 
 import pytest
 
 import protocol
-from processes import PATIENCE, children_of
+from processes import PATIENCE, children_of, stopped
 from relay import Relay
 from sandbox import platforms_in
 
@@ -138,16 +136,11 @@ def test_a_server_is_not_full_of_callers_that_it_has_yet_to_refuse(box, closing)
     server = box.serve("--max-clients", "1")
     flight = flight_with_a_wrong_key(box, server, closing)
     spares = children_of(server.process.pid)
-    for spare in spares:
-        os.kill(spare, signal.SIGSTOP)
-    try:
+    with stopped(*spares):
         for index in range(len(spares)):
             call(closing, server, protocol.opening(flight, connection=bytes([index + 1]) * 16))
         guest = box.guest(server.address, "compute")
         time.sleep(2)  # a full server says so after one second
-    finally:
-        for spare in spares:
-            os.kill(spare, signal.SIGCONT)
     assert guest.succeeds().err == ""
 
 
