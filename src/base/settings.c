@@ -106,9 +106,9 @@ static bool parse_streams(const char *text)
 
 static bool parse_disable(const char *text)
 {
-    static const char *const words[] = {"batch",   "spin",     "inline", "map",    "direct",   "sockets",
-                                        "resume",  "ahead",    "behind", "push",   "remember", "near",
-                                        "overlap", "compress", "cache",  "streams"};
+    static const char *const words[] = {"batch",   "spin",     "inline", "map",     "direct",   "sockets",
+                                        "resume",  "ahead",    "behind", "push",    "remember", "near",
+                                        "overlap", "compress", "cache",  "streams", "ktls"};
     for (struct blob word; word_next(&text, ", ", &word);) {
         int found = word_find(word, words, COUNT(words));
         if (found < 0) return false;
@@ -132,7 +132,7 @@ static const struct setting table[] = {
     {"YONDER_STREAMS", parse_streams, "auto or a number from 1 to 8"},
     {"YONDER_DISABLE", parse_disable,
      "a list of batch, spin, inline, map, direct, sockets, resume, ahead, behind, push, remember, near, "
-     "overlap, compress, cache and streams"},
+     "overlap, compress, cache, streams and ktls"},
 };
 
 static void read_environment(void)

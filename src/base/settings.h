@@ -23,6 +23,7 @@ enum shortcut {
     SHORTCUT_COMPRESS = 1 << 13, /* compressing where the link is slow */
     SHORTCUT_CACHE = 1 << 14,    /* having a server keep what it was sent, by content */
     SHORTCUT_STREAMS = 1 << 15,  /* spreading bulk data over threads and streams */
+    SHORTCUT_KTLS = 1 << 16,     /* the kernel's encryption of bulk data */
 };
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };

@@ -1,7 +1,9 @@
 #include "net/secure/tls.h"
 
 #include "base/containers.h"
+#include "base/settings.h"
 #include "net/secure/groups.h"
+#include "net/secure/kernel.h"
 #include "net/secure/reason.h"
 
 #include <dlfcn.h>
@@ -21,6 +23,7 @@ struct tls {
     struct keys keys;                       /* during the handshake */
     uint8_t key_name[SHA256_DIGEST_LENGTH]; /* under which a caller offers its key */
     size_t key_index;
+    enum tls_traffic traffic;
     struct key connection_key;
     bool starved; /* OpenSSL has asked for bytes that are not there; any other failure is final */
     enum { NO_KEY_NAMED, KEY_UNKNOWN, KEY_KNOWN } named; /* by the caller, at a server */
@@ -51,6 +54,7 @@ static int buffers_read(BIO *bio, char *to, size_t size, size_t *got)
 static int buffers_write(BIO *bio, const char *from, size_t size, size_t *taken)
 {
     struct stream *stream = BIO_get_data(bio);
+    if (stream->kernel_encrypts) return 0; /* an alert, which would arrive as data */
     bytes_put(&stream->outgoing, from, size);
     *taken = size;
     return !stream->outgoing.failed;
@@ -58,8 +62,7 @@ static int buffers_write(BIO *bio, const char *from, size_t size, size_t *taken)
 
 static long buffers_control(BIO *bio, int command, long number, void *pointer)
 {
-    (void)bio, (void)number, (void)pointer;
-    return command == BIO_CTRL_FLUSH;
+    return command == BIO_CTRL_FLUSH ? 1 : kernel_tls_control(BIO_get_data(bio), command, number, pointer);
 }
 
 static SSL_SESSION *session_for_key(SSL *ssl, const struct key *key)
@@ -115,7 +118,8 @@ static bool configure(SSL_CTX *made)
     SSL_CTX_set_psk_use_session_callback(made, offer_key);
     SSL_CTX_set_psk_find_session_callback(made, find_key);
     SSL_CTX_set_session_cache_mode(made, SSL_SESS_CACHE_OFF);
-    SSL_CTX_clear_options(made, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
+    SSL_CTX_clear_options(made,
+                          SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT | SSL_OP_ENABLE_KTLS);
     return SSL_CTX_set_min_proto_version(made, TLS1_3_VERSION) && SSL_CTX_set_num_tickets(made, 0) &&
            SSL_CTX_set_max_early_data(made, 0) && SSL_CTX_set_ciphersuites(made, "TLS_AES_128_GCM_SHA256") &&
            SSL_CTX_set_session_id_context(made, application, sizeof application);
@@ -263,13 +267,15 @@ bool tls_init(void (*before_cleanup)(void), struct problem *problem)
     return run_before_cleanup(before_cleanup) || FAIL(problem, "out of memory");
 }
 
-bool tls_start(struct stream *stream, struct keys keys, bool serving)
+bool tls_start(struct stream *stream, struct keys keys, bool serving, enum tls_traffic traffic)
 {
     struct tls *tls = tls_init(NULL, &(struct problem){0}) ? attach(stream, keys) : NULL;
     if (!tls) {
         stream->failure = context ? "out of memory" : obstacle.text;
         return false;
     }
+    tls->traffic = traffic;
+    if (traffic == TLS_BULK && shortcut_enabled(SHORTCUT_KTLS)) SSL_set_options(tls->ssl, SSL_OP_ENABLE_KTLS);
     if (serving)
         SSL_set_accept_state(tls->ssl);
     else
@@ -286,11 +292,21 @@ static bool derive_connection_key(struct tls *tls)
                                       NULL, 0, 0) == 1;
 }
 
+static bool conclude(const struct stream *stream)
+{
+    struct tls *tls = tls_of(stream);
+    if (!SSL_session_reused(tls->ssl) || !derive_connection_key(tls)) return false;
+    if (tls->traffic == TLS_BULK)
+        log_debug("a bulk socket's records are encrypted by %s",
+                  stream->kernel_encrypts ? "the kernel" : "OpenSSL");
+    return true;
+}
+
 bool tls_finish(struct stream *stream, int64_t deadline)
 {
     struct tls *tls = tls_of(stream);
     while (step(stream)) {
-        if (SSL_is_init_finished(tls->ssl)) return SSL_session_reused(tls->ssl) && derive_connection_key(tls);
+        if (SSL_is_init_finished(tls->ssl)) return conclude(stream);
         if (!stream_await(stream, deadline)) break;
     }
     return false;

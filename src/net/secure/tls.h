@@ -8,10 +8,13 @@
  * program has OpenSSL shut down at exit. */
 bool tls_init(void (*before_cleanup)(void), struct problem *problem);
 
+/* The kernel encrypts bulk data where it can. Messages are too small to gain from that. */
+enum tls_traffic { TLS_MESSAGES, TLS_BULK };
+
 /* Takes the first step: a caller's first flight lands in `outgoing`, and a server reads it from `incoming`.
  * A server fails here unless that flight proves a key; a caller offers the first. They must outlive
  * tls_finish. */
-bool tls_start(struct stream *stream, struct keys keys, bool serving);
+bool tls_start(struct stream *stream, struct keys keys, bool serving, enum tls_traffic traffic);
 
 /* Whether a caller's first flight offers that key. This parses nothing, and proves nothing. */
 bool tls_flight_names(struct blob flight, const struct key *key);

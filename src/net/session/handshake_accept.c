@@ -14,7 +14,8 @@ static bool authenticate(struct stream *stream, const struct caller *caller, str
     if (local_is_socket(stream->fd))
         return local_peer_is_us(stream->fd) || FAIL(problem, "it is another user");
     if (caller->preamble.role == ROLE_PLAIN_BULK) return true; /* by its token alone */
-    if (keys.count && tls_start(stream, keys, true) &&
+    const enum tls_traffic traffic = caller->preamble.role == ROLE_BULK ? TLS_BULK : TLS_MESSAGES;
+    if (keys.count && tls_start(stream, keys, true, traffic) &&
         tls_finish(stream, terms_short_deadline(caller->preamble.again)))
         return true;
     stream_flush(stream); /* the alert */

@@ -37,7 +37,8 @@ struct head_start {
 static bool send_opening(struct stream *stream, struct preamble *preamble, const struct key *key,
                          const struct terms *terms)
 {
-    if (key && !tls_start(stream, (struct keys){key, 1}, false)) return false;
+    const enum tls_traffic traffic = preamble->role == ROLE_BULK ? TLS_BULK : TLS_MESSAGES;
+    if (key && !tls_start(stream, (struct keys){key, 1}, false, traffic)) return false;
     if (stream->outgoing.size > LARGEST_OPENING) {
         stream->failure =
             "TLS's first flight is too long; have OpenSSL's configuration send fewer key shares";

@@ -13,6 +13,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+/* Of TLS 1.3 with AES-GCM: a record's data, and its header, type and tag. */
+enum { LARGEST_RECORD = 16 << 10, RECORD_OVERHEAD = 5 + 1 + 16 };
+
 struct stream *stream_open(int fd)
 {
     struct stream *stream = calloc(1, sizeof *stream);
@@ -66,10 +69,16 @@ static size_t fail(struct stream *stream, const char *why)
     return 0;
 }
 
+/* The kernel's TLS reports a record that the socket has refused as a bad message. */
+static int socket_error(const struct stream *stream)
+{
+    return stream->kernel_encrypts && errno == EBADMSG ? EPIPE : errno;
+}
+
 static size_t account(struct stream *stream, ssize_t moved, enum counter counter)
 {
     if (moved < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
-    if (moved < 0) return fail(stream, strerrordesc_np(stream->error = errno));
+    if (moved < 0) return fail(stream, strerrordesc_np(stream->error = socket_error(stream)));
     counter_add(counter, (uint64_t)moved);
     return (size_t)moved;
 }
@@ -89,6 +98,8 @@ static size_t send_some(struct stream *stream, const void *from, size_t size)
     /* A history would take what vanishes for sent, and forget earlier bytes to make room. */
     if (sent < 0 && stream->reads_to_end && (errno == EPIPE || errno == ECONNRESET))
         return stream->history ? 0 : size;
+    if (sent > 0 && stream->kernel_encrypts)
+        counter_add(BYTES_SENT, howmany((size_t)sent, LARGEST_RECORD) * RECORD_OVERHEAD);
     return account(stream, sent, BYTES_SENT);
 }
 
@@ -159,7 +170,9 @@ static size_t transmit(struct stream *stream, struct blob data, bool lent)
     struct carrier *carrier = stream->carrier;
     if (carrier) return carried(stream, carrier->type->send(carrier, data.data, data.size, lent), BYTES_SENT);
     if (!stream->cipher) return send_some(stream, data.data, data.size);
-    size_t taken = stream->cipher->write(stream, (struct blob){data.data, MIN(data.size, STREAM_PIECE)});
+    data.size = MIN(data.size, STREAM_PIECE);
+    if (stream->kernel_encrypts) return send_some(stream, data.data, data.size);
+    size_t taken = stream->cipher->write(stream, data);
     send_outgoing(stream);
     return taken;
 }

@@ -27,10 +27,11 @@ struct stream {
     struct history *history;         /* of a stream that may be resumed; its link owns it */
     struct bytes incoming, outgoing; /* records, as they are on the socket */
     size_t incoming_used, outgoing_sent;
-    bool may_receive;    /* the next read may call the kernel; cleared when it has */
-    bool reads_to_end;   /* writes to a peer that has left do not fail, so that what it sent is still read */
-    const char *failure; /* why the stream has ended, or NULL */
-    int error;           /* the socket's errno, if that is why */
+    bool may_receive;     /* the next read may call the kernel; cleared when it has */
+    bool reads_to_end;    /* writes to a peer that has left do not fail, so that what it sent is still read */
+    bool kernel_encrypts; /* what is sent, so the cipher only reads */
+    const char *failure;  /* why the stream has ended, or NULL */
+    int error;            /* the socket's errno, if that is why */
 };
 
 /* Takes the socket over, also when it returns NULL. */
