@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sandbox import HERE, SOURCE, totals_in, unshare
+from sandbox import GUEST, HERE, SOURCE, YONDER, totals_in, unshare
 
 
 @pytest.fixture
@@ -44,6 +44,18 @@ def test_the_example(box, across, installed):
 def test_pyopencl_arrays(across):
     program = across(sys.executable, HERE / "guest/arrays.py")
     assert program.out == "right on Yonder\n" and totals_in(program)["kernels"] > 0
+
+
+def test_a_fast_link_is_remembered_until_it_proves_slow(box):
+    unshare("--net", "--mount", "--pid", "--fork")
+    script = [SOURCE / "scripts/two-hosts", HERE / "change_the_rate.sh"]
+    box.start(*script, YONDER, GUEST, env={"YONDER_DISABLE": None}).succeeds()
+    first, slowed, last = ((box.work / step).read_text() for step in ("first", "slowed", "last"))
+    verdicts = re.findall(r"its link has proved (\w+)", first)
+    if verdicts[-1:] != ["fast"]:
+        pytest.skip("this machine is too busy for a link to prove fast")
+    assert "was fast" not in first and "was fast" in slowed and "was fast" not in last
+    assert int(re.search(r"bytes_saved=(\d+)", slowed)[1]) > 10 << 20
 
 
 @pytest.mark.skipif(os.environ.get("YONDER_TEST_SLOW") != "1", reason="needs YONDER_TEST_SLOW=1")

@@ -5,6 +5,7 @@
 #include "client/mobility/escort.h"
 #include "client/mobility/mobility.h"
 #include "client/mobility/spares.h"
+#include "client/predict/fast_link.h"
 #include "client/predict/recall.h"
 #include "client/schedule/command.h"
 #include "client/session/nodes.h"
@@ -12,6 +13,7 @@
 static void take_connection(struct node *node)
 {
     recall_take_connection(node);
+    fast_link_take_connection(node);
     mobility_take_connection(node);
 }
 
@@ -38,7 +40,7 @@ __attribute__((constructor)) static void set_handlers(void)
                                            .leave = mobility_take_order,
                                            .forked = mobility_after_fork,
                                            .stand_in = spares_get_stand_in};
-    recall_handlers = (struct recall_handlers){recall_find, recall_keep};
+    recall_handlers = (struct recall_handlers){recall_find, recall_keep, fast_link_note_rate};
     build_handlers = (struct build_handlers){recall_foresee, recall_learn, recall_unlearn, recall_find_about,
                                              recall_keep_about};
     escort_handlers = (struct escort_handlers){.send = escort_send,

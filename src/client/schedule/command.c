@@ -273,7 +273,7 @@ bool command_take_done(struct node *node, const struct wire_done *done)
         link_close(node->link, "it reported a command as complete without its data");
         return true;
     }
-    if (command->payload.host.size && node->link) distance_note_rate(&node->distance, node->link);
+    if (command->payload.host.size) node_note_rate(node);
     if (done->status == CL_COMPLETE)
         note_completion(command->event, done->stamps);
     else

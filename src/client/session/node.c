@@ -125,6 +125,13 @@ cl_int node_ask_once(struct node *node, struct bytes *request, struct memo **mem
     return memo ? memo->status : status;
 }
 
+void node_note_rate(struct node *node)
+{
+    if (!node->link) return;
+    distance_note_rate(&node->distance, node->link);
+    recall_handlers.note_rate(node);
+}
+
 static bool keeps_pace(void *argument)
 {
     const struct node *node = argument;

@@ -58,6 +58,7 @@ extern struct recall_handlers {
     /* NULL if there is none, or it is not to be relied on. */
     const struct memo *(*find)(const struct node *node, struct blob request);
     void (*keep)(const struct node *node, struct blob request, cl_int status, struct blob value);
+    void (*note_rate)(const struct node *node);
 } recall_handlers;
 
 /* What is told to a node's escort. api/handlers.c sets it. */
@@ -163,6 +164,9 @@ WIRE_REQUESTS(DEFINE_REQUEST)
 
 /* The bytes of the `value` that an answer starts with. */
 struct blob value_in(const struct bytes *answer);
+
+/* After a command with data has ended. */
+void node_note_rate(struct node *node);
 
 /* Waits while the node lags far behind, so that a program that never waits cannot fill the memory. */
 void node_keep_pace(struct node *node);

@@ -54,6 +54,7 @@ static void take_note(struct packer *packer, struct blob body)
     }
     switch (note) {
     case NOTE_TERMS: take_terms(packing, cursor_u32(&in)); break;
+    case NOTE_PRESUMED_FAST: packing->is_presumed_fast = true; break;
     case NOTE_RATE: take_rate(packing, cursor_u64(&in)); break;
     case NOTE_KEPT: take_kept(packing, &in); break;
     case NOTE_RESOLVED:
@@ -137,6 +138,24 @@ void packing_accept(struct link *link, const struct block_store *store)
 void packing_find_transfers(struct link *link, transfer_finder *find)
 {
     if (link->bulk.packer) packing_of(link->bulk.packer)->find_transfer = find;
+}
+
+bool packing_may_be_fast(const struct link *link)
+{
+    return link->bulk.packer &&
+           (packing_of(link->bulk.packer)->terms & (PACKING_NEAR | PACKING_FORCED)) == PACKING_NEAR;
+}
+
+bool packing_is_fast(const struct link *link)
+{
+    return packing_counts_as_fast(packing_of(link->bulk.packer));
+}
+
+void packing_presume_fast(struct link *link)
+{
+    struct packing *packing = packing_of(link->bulk.packer);
+    packing->is_presumed_fast = true;
+    packing_tell(packing, NOTE_PRESUMED_FAST, (struct blob){0});
 }
 
 uint64_t packing_rate(const struct link *link)

@@ -33,5 +33,11 @@ void packing_accept(struct link *link, const struct block_store *store);
 /* Lets pieces that are marked `is_repeatable` be kept. */
 void packing_find_transfers(struct link *link, transfer_finder *find);
 
+/* Whether it packs only until it proves fast. The other two are for such a link. */
+bool packing_may_be_fast(const struct link *link);
+bool packing_is_fast(const struct link *link);
+/* It then packs only once it proves slow. */
+void packing_presume_fast(struct link *link);
+
 /* The most bytes a second that its slower direction has carried, or 0 if that is not known. */
 uint64_t packing_rate(const struct link *link);

@@ -85,15 +85,22 @@ void packing_stop_watch(struct packing *packing, struct stopwatch *watch)
     *watch = (struct stopwatch){0};
 }
 
+bool packing_counts_as_fast(const struct packing *packing)
+{
+    if (packing->terms & PACKING_FORCED) return false;
+    if (packing->fast_until && clock_now() < packing->fast_until) return true;
+    if (packing->slow_until && clock_now() < packing->slow_until) return false;
+    return packing->out.rate ? packing->out.rate >= FAST_RATE : packing->is_presumed_fast;
+}
+
 bool packing_pays(const struct packing *packing, bool for_bulk)
 {
     if (!(packing->terms & PACKING_COMPRESSES) && !packing->peer_keeps) return false;
-    if (packing->terms & PACKING_FORCED) return true;
-    if (packing->fast_until && clock_now() < packing->fast_until) return false;
-    if (packing->slow_until && clock_now() < packing->slow_until) return true;
-    if (packing->out.rate) return packing->out.rate < FAST_RATE;
+    if (packing_counts_as_fast(packing)) return false;
     /* A transfer soon shows the rate, but short messages never do. */
-    return for_bulk || !(packing->terms & PACKING_NEAR) || packing->unmeasured < TRIAL_BYTES;
+    return for_bulk || packing->out.rate || packing->slow_until ||
+           (packing->terms & (PACKING_NEAR | PACKING_FORCED)) != PACKING_NEAR ||
+           packing->unmeasured < TRIAL_BYTES;
 }
 
 double packing_least_saving(const struct packing *packing)

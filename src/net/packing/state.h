@@ -16,6 +16,7 @@ enum note {
     NOTE_MESSAGE_REFILL,  /* a part */
     NOTE_BULK_MISSING,    /* the u64s of a transfer's id, an offset and a size */
     NOTE_BULK_REFILL,     /* a part */
+    NOTE_PRESUMED_FAST,
 };
 
 struct refill {
@@ -53,6 +54,7 @@ struct packing {
     struct bytes hints;
     struct meter in, out;
     int64_t fast_until, slow_until; /* whatever `out` says */
+    bool is_presumed_fast;          /* while `out` has no rate */
     size_t unmeasured;              /* bytes that have been packed since `out` got a rate, references aside */
     struct packed_messages messages;
     struct packed_transfers transfers;
@@ -78,6 +80,7 @@ void packing_tell_kept(struct packing *packing, const struct part *part);
 /* A frame has arrived. */
 void packing_stop_watch(struct packing *packing, struct stopwatch *watch);
 
+bool packing_counts_as_fast(const struct packing *packing);
 bool packing_pays(const struct packing *packing, bool for_bulk);
 /* The share of a block that compressing must save to be worth its time. */
 double packing_least_saving(const struct packing *packing);

@@ -53,6 +53,12 @@ SCENARIO(noise_uploads)
     round_trip(noise(2, MEDIUM), MEDIUM, 100 * number);
 }
 
+SCENARIO(long_noise_upload)
+{
+    open_devices(1, 0, NULL);
+    upload(noise(5, 64 * MIB), 64 * MIB, 0);
+}
+
 SCENARIO(noise_uploads_after_a_pause)
 {
     open_devices(1, 0, NULL);
