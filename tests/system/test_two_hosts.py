@@ -55,7 +55,7 @@ def test_a_fast_link_is_remembered_until_it_proves_slow(box):
     if verdicts[-1:] != ["fast"]:
         pytest.skip("this machine is too busy for a link to prove fast")
     assert "was fast" not in first and "was fast" in slowed and "was fast" not in last
-    assert int(re.search(r"bytes_saved=(\d+)", slowed)[1]) > 10 << 20
+    assert int(re.search(r"bytes_saved=(\d+)", last)[1]) > 10 << 20
 
 
 @pytest.mark.skipif(os.environ.get("YONDER_TEST_SLOW") != "1", reason="needs YONDER_TEST_SLOW=1")
