@@ -59,8 +59,8 @@ add_layer(yonder_listener STATIC server server/ledger server/confinement server/
 target_link_libraries(yonder_listener PUBLIC yonder_wire)
 target_include_directories(yonder_listener SYSTEM PRIVATE ${LIBSECCOMP_INCLUDE_DIRS}) # only workers call it
 
-add_layer(yonder_client OBJECT client/core client/session client/schedule client/memory client/program
-  client/program/includes client/predict client/mobility client/dopencl client/api)
+add_layer(yonder_client OBJECT client/core client/session client/schedule client/memory client/memory/tracking
+  client/program client/program/includes client/predict client/mobility client/dopencl client/api)
 target_include_directories(yonder_client PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(yonder_client SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(yonder_client PUBLIC yonder_wire)

@@ -108,7 +108,7 @@ static bool parse_disable(const char *text)
 {
     static const char *const words[] = {"batch",   "spin",     "inline", "map",     "direct",   "sockets",
                                         "resume",  "ahead",    "behind", "push",    "remember", "near",
-                                        "overlap", "compress", "cache",  "streams", "ktls"};
+                                        "overlap", "compress", "cache",  "streams", "ktls",     "watch"};
     for (struct blob word; word_next(&text, ", ", &word);) {
         int found = word_find(word, words, COUNT(words));
         if (found < 0) return false;

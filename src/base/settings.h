@@ -24,6 +24,7 @@ enum shortcut {
     SHORTCUT_CACHE = 1 << 14,    /* having a server keep what it was sent, by content */
     SHORTCUT_STREAMS = 1 << 15,  /* spreading bulk data over threads and streams */
     SHORTCUT_KTLS = 1 << 16,     /* the kernel's encryption of bulk data */
+    SHORTCUT_WATCH = 1 << 17,    /* the kernel's tracking of written pages */
 };
 
 enum transport { TRANSPORT_AUTO, TRANSPORT_TCP, TRANSPORT_SHM, TRANSPORT_FABRIC };

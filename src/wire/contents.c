@@ -13,8 +13,11 @@ static struct blob content_of(struct cursor in)
     struct wire_binary binary;
     struct wire_header header;
     struct wire_file file;
+    struct wire_changes changes;
     if (wire_get_command(&in, &command))
         return command.data.size < SHORTEST_DATA ? (struct blob){0} : command.data;
+    if (wire_get_changes(&in, &changes))
+        return changes.bytes.size < SHORTEST_DATA ? (struct blob){0} : changes.bytes;
     if (wire_get_make_program(&in, &program)) return program.content;
     if (wire_get_binary(&in, &binary)) return binary.bytes;
     if (wire_get_header(&in, &header)) return header.source;

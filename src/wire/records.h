@@ -9,6 +9,8 @@
  * these the worker knows which requests may pass one that blocks. `refs` and `properties` hold u64s. */
 #pragma once
 
+#include <stddef.h>
+
 /* clang-format off */
 
 /* Requests that make the object `id`. One that fails without a ticket gets a `refused`. Its id stays known
@@ -21,21 +23,27 @@
     R(make_image)                                                                                            \
     R(make_pipe)                                                                                             \
     R(make_sampler)                                                                                          \
-    R(make_svm)         /* -> value: the address */                                                          \
+    R(make_allocation)  /* -> value: the address */                                                          \
+    R(make_alias)       /* a buffer on bytes of an allocation */                                             \
+    R(make_twin)        /* of an allocation, whose changes are tracked from then on */                       \
     R(make_program)     /* and binary* constant* header* working_folder? folder* directory* file*            \
                            symbolic_link*                                                                    \
                            -> outcome* (kernel parameter* kernel_limits*)* */
 
 #define WIRE_make_context(F)      F(own, id) F(refs, device_ids)
 #define WIRE_make_queue(F)        F(own, id) F(ref, context) F(ref, device) F(u64, flags) F(blob, properties)
-#define WIRE_make_buffer(F)       F(own, id) F(ref, context) F(u64, flags) F(u64, size) F(u64, svm_address)
+#define WIRE_make_buffer(F)       F(own, id) F(ref, context) F(u64, flags) F(u64, size)
 #define WIRE_make_sub_buffer(F)   F(own, id) F(ref, parent) F(u64, flags) F(u64, origin) F(u64, size)
 #define WIRE_make_image(F)        F(own, id) F(ref, context) F(ref, parent) F(u64, flags) F(u32, type)       \
                                   F(u32, channel_order) F(u32, channel_type) F(vec3, size) F(u64, array_size) \
                                   F(u64, row_pitch) F(u64, slice_pitch)
 #define WIRE_make_pipe(F)         F(own, id) F(ref, context) F(u64, flags) F(u32, packet_size) F(u32, packets)
 #define WIRE_make_sampler(F)      F(own, id) F(ref, context) F(u32, normalized) F(u32, addressing) F(u32, filter)
-#define WIRE_make_svm(F)          F(own, id) F(ref, context) F(u64, flags) F(u64, size)
+#define WIRE_make_allocation(F)   F(own, id) F(ref, context) F(u64, flags) F(u64, size) F(u32, kind)         \
+                                  F(ref, device) F(u64, alignment)                                           \
+                                  F(u32, in_place) F(u64, address) /* the worker maps it: there, or anywhere for 0 */
+#define WIRE_make_alias(F)        F(own, id) F(ref, allocation) F(u64, flags) F(u64, origin) F(u64, size)
+#define WIRE_make_twin(F)         F(own, id) F(ref, allocation)
 #define WIRE_make_program(F)      F(own, id) F(ref, context) F(u32, origin) F(u32, step) F(refs, device_ids) \
                                   F(blob, content) F(text, options) F(refs, input_ids)                      \
                                   F(ref, after)     /* a program whose build is to end first */              \
@@ -67,6 +75,7 @@
     R(drop_peer)        /* that node is lost, so do not wait for it to resume */                             \
     R(adopt)            /* -> value: why not; pairs of a device's id, and the one that it is to have now */  \
     R(fail_command)     /* in place of a command that must not run; `done` follows */                        \
+    R(agree)            /* in a replay, in place of a `collect`: the client has these changes already */     \
     R(departure)        /* how the client gets on with an order to leave, as a departure_state */
 
 #define WIRE_hello(F)             F(text, user) F(text, program) F(u32, pid) F(blob, lease) F(u32, flags)
@@ -95,6 +104,7 @@
 #define WIRE_adopt(F)             F(blob, pairs)
 #define WIRE_fail_command(F)      F(own, id) F(i32, status)
 #define WIRE_departure(F)         F(u32, order) F(u32, state) F(text, text)
+#define WIRE_agree(F)             F(ref, context) F(u32, check) F(blob, collected)
 #define WIRE_call_off(F)          F(u32, peer) F(u64, transfer)
 
 /* What a command does. An extent counts bytes, rows and slices; for an image, pixels in place of bytes. */
@@ -104,8 +114,10 @@
     R(write)            /* and a place */                                                                    \
     R(copy)             /* and two places: from, to */                                                       \
     R(fill)             /* and a place */                                                                    \
-    R(launch)           /* and argument* */                                                                  \
+    R(launch)           /* and reach? argument* */                                                           \
     R(migrate)                                                                                               \
+    R(patch)            /* and changes: the host's */                                                        \
+    R(collect)          /* the `data` of its `done` is: collected changes* */                                \
     R(digest)           /* and a linear place in a buffer; the `data` of its `done` is a u64 checksum */
 
 #define WIRE_marker(F)            F(u32, flags)
@@ -116,6 +128,8 @@
 #define WIRE_launch(F)            F(ref, program) F(u32, kernel) F(u32, dimensions) F(vec3, offset)          \
                                   F(vec3, global) F(vec3, local) F(blob, svm_pointers)
 #define WIRE_migrate(F)           F(refs, memory_ids) F(u64, flags)
+#define WIRE_patch(F)             F(u32, flags)
+#define WIRE_collect(F)           F(u32, scans) /* or only goes on with what earlier scans have found */ F(u32, enough)
 #define WIRE_digest(F)            F(vec3, extent)
 
 /* What a worker sends of its own accord. */
@@ -148,6 +162,9 @@
     R(fact)             /* the driver's answer to one query */                                               \
     R(place)                                                                                                 \
     R(argument)                                                                                              \
+    R(reach)            /* the USM that a kernel may use beyond its arguments */                             \
+    R(collected)                                                                                             \
+    R(changes)          /* as in changes.h */                                                                \
     R(binary)           /* one for each device; as in client/program/binary.h */                             \
     R(constant)                                                                                              \
     R(header)           /* as clCompileProgram takes them */                                                 \
@@ -167,6 +184,9 @@
 #define WIRE_fact(F)              F(u32, name) F(i32, status) F(blob, value)
 #define WIRE_place(F)             F(ref, memory) F(vec3, origin) F(u64, row_pitch) F(u64, slice_pitch)
 #define WIRE_argument(F)          F(u32, form) F(ref, number) F(blob, value)
+#define WIRE_reach(F)             F(u32, kinds) F(blob, pointers)
+#define WIRE_collected(F)         F(u32, has_more)
+#define WIRE_changes(F)           F(ref, twin) F(blob, bytes)
 #define WIRE_binary(F)            F(blob, bytes) F(blob, signatures) F(u32, is_known)
 #define WIRE_constant(F)          F(u32, id) F(blob, value)
 #define WIRE_header(F)            F(text, name) F(blob, source)
@@ -281,4 +301,28 @@ enum parameter_kind {
 };
 
 /* What an argument's `number` is: unused, a size, an object's id (0 for none), or an address. */
-enum argument_form { FORM_VALUE, FORM_LOCAL, FORM_OBJECT, FORM_SVM };
+enum argument_form { FORM_VALUE, FORM_LOCAL, FORM_OBJECT, FORM_SVM, FORM_USM };
+
+/* Memory that is known by its address, or that a device is to work in. These are bits, for sets of them. */
+enum allocation_kind {
+    ALLOCATION_SVM = 1 << 0,
+    ALLOCATION_DEVICE = 1 << 1,
+    ALLOCATION_HOST = 1 << 2,
+    ALLOCATION_SHARED = 1 << 3,
+    ALLOCATION_BUFFER = 1 << 4, /* with CL_MEM_USE_HOST_PTR */
+};
+
+/* The addresses that an allocation takes where a worker maps it. One past its end is no other's start. */
+static inline size_t allocation_span(size_t size)
+{
+    return (size / SVM_PAGE + 1) * SVM_PAGE;
+}
+
+/* What an `agree` makes sure of. It fails with REPLAY_DIFFERS. */
+enum agreement_check {
+    CHECK_NOTHING,
+    CHECK_BYTES, /* the memory has these changes */
+    CHECK_ALL,   /* and no others */
+};
+
+enum { REPLAY_DIFFERS = -9001, LARGEST_CHANGES = 1 << 20 };

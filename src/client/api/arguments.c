@@ -1,5 +1,5 @@
 /* Setting a kernel's arguments. They stay here until a launch takes a copy of them all. */
-#include "client/memory/svm.h"
+#include "client/api/svm.h"
 #include "client/program/kernel.h"
 
 #include <CL/cl_wwu_collective.h>
@@ -174,35 +174,82 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     }
 }
 
-static cl_int check_svm(cl_kernel kernel)
+/* ---- Pointers ---- */
+
+static cl_int set_pointer(cl_kernel kernel, cl_uint index, const void *address, enum allocation_kind needed)
 {
+    struct argument *argument;
     TRY(object_check(kernel, KIND_KERNEL));
-    return svm_check(kernel->object.context,
-                     context_device_with(kernel->object.context, CL_DEVICE_SVM_CAPABILITIES));
+    TRY(svm_check_kind(kernel->object.context, needed));
+    TRY(find_argument(kernel, index, &argument));
+    const enum allocation_kind kind = pointer_kind(pointer_find_loosely(kernel->object.context, address));
+    /* USM allows any value, which the kernel must then leave alone. */
+    if (kernel->signature->parameters[index].kind != PARAMETER_BUFFER ||
+        (address && !kind && needed == ALLOCATION_SVM))
+        return CL_INVALID_ARG_VALUE;
+    return set(argument,
+               !address                 ? FORM_OBJECT
+               : kind == ALLOCATION_SVM ? FORM_SVM
+                                        : FORM_USM,
+               (uintptr_t)address, NULL);
 }
 
 cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *address)
 {
-    struct argument *argument;
     LOCKED;
-    TRY(check_svm(kernel));
-    TRY(find_argument(kernel, index, &argument));
-    /* One past the end is a pointer into an allocation, too. */
-    cl_context context = kernel->object.context;
-    if (kernel->signature->parameters[index].kind != PARAMETER_BUFFER ||
-        (address && !svm_find(context, address) && !svm_find(context, (const char *)address - 1)))
-        return CL_INVALID_ARG_VALUE;
-    return set(argument, address ? FORM_SVM : FORM_OBJECT, (uintptr_t)address, NULL);
+    return set_pointer(kernel, index, address, ALLOCATION_SVM);
+}
+
+cl_int clSetKernelArgMemPointerINTEL(cl_kernel kernel, cl_uint index, const void *address)
+{
+    LOCKED;
+    return set_pointer(kernel, index, address, ALLOCATION_DEVICE);
+}
+
+static cl_int set_pointers(cl_kernel kernel, enum allocation_kind kind, struct bytes *pointers,
+                           struct blob value)
+{
+    TRY(svm_check_kind(kernel->object.context, kind));
+    if ((!value.data && (value.size || kind == ALLOCATION_SVM)) || value.size % sizeof(void *))
+        return CL_INVALID_VALUE;
+    bytes_clear(pointers);
+    bytes_put(pointers, value.data, value.size);
+    return pointers->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+}
+
+static cl_int take_switch(cl_kernel kernel, enum allocation_kind kind, struct blob value, cl_bool *is_on)
+{
+    TRY(svm_check_kind(kernel->object.context, kind));
+    if (!value.data || value.size != sizeof *is_on) return CL_INVALID_VALUE;
+    memcpy(is_on, value.data, sizeof *is_on);
+    return CL_SUCCESS;
+}
+
+static cl_int set_reach(cl_kernel kernel, enum allocation_kind kind, struct blob value)
+{
+    cl_bool is_on;
+    TRY(take_switch(kernel, kind, value, &is_on));
+    kernel->reached_kinds = is_on ? kernel->reached_kinds | kind : kernel->reached_kinds & ~(unsigned)kind;
+    return CL_SUCCESS;
 }
 
 cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t size, const void *value)
 {
+    const struct blob given = {value, size};
+    cl_bool is_on;
     LOCKED;
-    TRY(check_svm(kernel));
-    if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM && value && size == sizeof(cl_bool))
-        return *(const cl_bool *)value ? CL_INVALID_OPERATION : CL_SUCCESS;
-    if (name != CL_KERNEL_EXEC_INFO_SVM_PTRS || !value || size % sizeof(void *)) return CL_INVALID_VALUE;
-    bytes_clear(&kernel->svm_pointers);
-    bytes_put(&kernel->svm_pointers, value, size);
-    return kernel->svm_pointers.failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+    TRY(object_check(kernel, KIND_KERNEL));
+    switch (name) {
+    case CL_KERNEL_EXEC_INFO_SVM_PTRS:
+        return set_pointers(kernel, ALLOCATION_SVM, &kernel->svm_pointers, given);
+    case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
+        return set_pointers(kernel, ALLOCATION_DEVICE, &kernel->usm_pointers, given);
+    case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL: return set_reach(kernel, ALLOCATION_HOST, given);
+    case CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL: return set_reach(kernel, ALLOCATION_DEVICE, given);
+    case CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: return set_reach(kernel, ALLOCATION_SHARED, given);
+    case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+        TRY(take_switch(kernel, ALLOCATION_SVM, given, &is_on));
+        return is_on ? CL_INVALID_OPERATION : CL_SUCCESS;
+    default: TRY(svm_check_kind(kernel->object.context, ALLOCATION_SVM)); return CL_INVALID_VALUE;
+    }
 }

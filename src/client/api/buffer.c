@@ -2,8 +2,19 @@
 #include "client/core/answer.h"
 #include "client/memory/allocation.h"
 #include "client/memory/checks.h"
-#include "client/memory/svm.h"
+#include "client/memory/pointers.h"
+#include "client/memory/tracking/twin.h"
 #include "client/memory/trials.h"
+
+/* A buffer on an allocation is a view of it. */
+static cl_int create_alias(cl_mem *made, cl_mem allocation, cl_mem_flags flags, size_t size, void *address)
+{
+    if (!pointer_is_within(allocation, address, size)) return CL_INVALID_BUFFER_SIZE;
+    if (!placement_allow_maps(placement_of(allocation))) return CL_INVALID_HOST_PTR;
+    *made =
+        memory_new_view(allocation, CL_MEM_OBJECT_BUFFER, flags, pointer_offset(allocation, address), size);
+    return CL_SUCCESS;
+}
 
 static cl_int create_buffer(cl_mem *made, cl_context context, const cl_mem_properties *properties,
                             cl_mem_flags flags, size_t size, void *host_pointer)
@@ -14,14 +25,14 @@ static cl_int create_buffer(cl_mem *made, cl_context context, const cl_mem_prope
     if (size == 0) return CL_INVALID_BUFFER_SIZE;
     TRY(trial_of_buffer(context, flags, size));
     TRY(memory_check_host_pointer(flags, host_pointer));
-    cl_mem svm = flags & CL_MEM_USE_HOST_PTR ? svm_find(context, host_pointer) : NULL;
-    if (svm && !svm_contains(svm, host_pointer, size)) return CL_INVALID_BUFFER_SIZE;
-    cl_mem buffer = *made =
-        memory_new(context, CL_MEM_OBJECT_BUFFER, flags ? flags : CL_MEM_READ_WRITE, size);
+    if (!flags) flags = CL_MEM_READ_WRITE;
+    cl_mem allocation = flags & CL_MEM_USE_HOST_PTR ? pointer_find(context, host_pointer) : NULL;
+    if (allocation) TRY(create_alias(made, allocation, flags, size, host_pointer));
+    cl_mem buffer = allocation ? *made : (*made = memory_new(context, CL_MEM_OBJECT_BUFFER, flags, size));
     if (!buffer) return CL_OUT_OF_HOST_MEMORY;
     buffer->has_properties = properties != NULL;
-    buffer->parent = object_hold(svm);
-    buffer->single_copy = svm != NULL;
+    if (allocation) return memory_finish(buffer, CL_SUCCESS);
+    if (flags & CL_MEM_USE_HOST_PTR && tracked_suits(context)) buffer->keeping = KEPT_TRACKED;
     cl_int status = allocation_start(buffer);
     return memory_finish(buffer, status ? status : allocation_take_host_data(buffer, host_pointer));
 }
@@ -42,7 +53,7 @@ static cl_int create_sub_buffer(cl_mem *made, cl_mem parent, cl_mem_flags flags,
                                 const cl_buffer_region *region)
 {
     TRY(object_check(parent, KIND_MEMORY));
-    if (parent->type != CL_MEM_OBJECT_BUFFER || parent->storage != parent) return CL_INVALID_MEM_OBJECT;
+    if (parent->type != CL_MEM_OBJECT_BUFFER || memory_root(parent) != parent) return CL_INVALID_MEM_OBJECT;
     TRY(memory_inherit_flags(parent, &flags));
     if (type != CL_BUFFER_CREATE_TYPE_REGION || !region) return CL_INVALID_VALUE;
     if (region->size == 0) return CL_INVALID_BUFFER_SIZE;
@@ -70,7 +81,7 @@ static cl_int create_pipe(cl_mem *made, cl_context context, cl_mem_flags flags, 
     cl_mem pipe = *made =
         memory_new(context, CL_MEM_OBJECT_PIPE, flags ? flags : usual, (size_t)packet_size * packets);
     if (!pipe) return CL_OUT_OF_HOST_MEMORY;
-    pipe->single_copy = true;
+    pipe->keeping = KEPT_ONCE;
     pipe->element_size = packet_size;
     pipe->extent.at[0] = packets;
     /* Among several units, its first use decides where it lives. */

@@ -1,9 +1,23 @@
 #include "client/api/buffer_commands.h"
 
 #include "client/memory/mapped_copy.h"
+#include "client/memory/pointers.h"
 #include "client/predict/early.h"
 #include "client/predict/read_ahead.h"
 #include "client/predict/write_behind.h"
+
+/* What the program gives as its own memory is a device's. */
+static cl_int copy_with_device(cl_command_queue queue, cl_command_type type, const struct place *place,
+                               unsigned mode, cl_mem allocation, struct region host, bool blocking,
+                               struct events events)
+{
+    if (!place_is_linear(place) || !pointer_is_within(allocation, host.base, host.size))
+        return CL_INVALID_VALUE;
+    const struct place other = place_linear(allocation, pointer_offset(allocation, host.base), host.size);
+    if (places_overlap(place, &other)) return enqueue_nothing(queue, type, blocking, events);
+    return enqueue_copy(queue, type, mode == READS ? place : &other, mode == READS ? &other : place, blocking,
+                        events);
+}
 
 cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const struct place *place,
                         unsigned mode, struct region host, bool blocking, struct events events)
@@ -11,6 +25,9 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const stru
     struct transfer *transfer;
     TRY(memory_check_host_access(place->memory, mode));
     if (host.size == 0) return enqueue_nothing(queue, type, blocking, events);
+    cl_mem allocation = pointer_find(queue->object.context, host.base);
+    if (pointer_kind(allocation) == ALLOCATION_DEVICE)
+        return copy_with_device(queue, type, place, mode, allocation, host, blocking, events);
     bool is_mapped = place_may_be_mapped(place);
     cl_int status;
     if (type == CL_COMMAND_READ_BUFFER && !is_mapped &&
@@ -19,6 +36,7 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_command_type type, const stru
     TRY(COMMAND_OPEN(&transfer, &transfer_operation, queue, type, events));
     struct command *command = &transfer->base.command;
     transfer_set(transfer, place, mode == READS ? TO_HOST : FROM_HOST, host);
+    if (allocation) access_range(&transfer->base, allocation, 0, (struct range){0});
     if (is_mapped && mode == WRITES) return mapped_copy_close(command, place, blocking, events);
     if (is_mapped) mapped_copy_precede(command, place);
     if (!blocking) return command_close(command, false, events);

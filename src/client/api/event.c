@@ -63,7 +63,9 @@ static void anticipate(cl_event event)
 static void await_all(cl_uint count, const cl_event *events)
 {
     for (cl_uint i = 0; i < count; i++) anticipate(events[i]);
+    result_handlers.anticipate(events, count);
     client_wait(all_have_ended, &(struct awaited){events, count, 0});
+    for (cl_uint i = 0; i < count; i++) event_await_results(events[i]);
 }
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *events)
@@ -102,7 +104,7 @@ cl_int clReleaseEvent(cl_event event)
 }
 
 /* Programs poll without having flushed. */
-static cl_int poll_status(cl_event event, bool for_profile)
+static cl_int latest_status(cl_event event, bool for_profile)
 {
     if (write_behind_is_assumed(event)) return write_behind_status(event, for_profile);
     if (event->queue && !event_has_ended(event)) {
@@ -111,6 +113,15 @@ static cl_int poll_status(cl_event event, bool for_profile)
         loop_poll(&client_loop);
     }
     return event->status;
+}
+
+static cl_int poll_status(cl_event event, bool for_profile)
+{
+    cl_int status = latest_status(object_hold(event), for_profile);
+    if (status <= CL_COMPLETE) event_await_results(event);
+    if (event->status < 0 && status == CL_COMPLETE) status = event->status;
+    object_drop(event);
+    return status;
 }
 
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void *value, size_t *size_out)

@@ -2,6 +2,7 @@
 #include "client/api/icd.h"
 #include "client/dopencl/compute_node.h"
 #include "client/memory/route.h"
+#include "client/memory/tracking/collect.h"
 #include "client/mobility/escort.h"
 #include "client/mobility/mobility.h"
 #include "client/mobility/spares.h"
@@ -41,6 +42,7 @@ __attribute__((constructor)) static void set_handlers(void)
                                            .forked = mobility_after_fork,
                                            .stand_in = spares_get_stand_in};
     recall_handlers = (struct recall_handlers){recall_find, recall_keep, fast_link_note_rate};
+    result_handlers = (struct result_handlers){collect_may_be_needed, collect_anticipate, collect_await};
     build_handlers = (struct build_handlers){recall_foresee, recall_learn, recall_unlearn, recall_find_about,
                                              recall_keep_about};
     escort_handlers = (struct escort_handlers){.send = escort_send,
@@ -48,6 +50,7 @@ __attribute__((constructor)) static void set_handlers(void)
                                                .close = escort_give_up,
                                                .changed = escort_note_change,
                                                .streamed = escort_note_stream,
+                                               .replay_only = escort_note_for_replay,
                                                .pinned = escort_note_obstacle,
                                                .allows_direct = escort_allows_direct};
 }

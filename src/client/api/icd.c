@@ -49,6 +49,12 @@
 
 #define FISSION_FUNCTIONS(X) X(clCreateSubDevicesEXT) X(clRetainDeviceEXT) X(clReleaseDeviceEXT)
 
+#define USM_FUNCTIONS(X) \
+    X(clHostMemAllocINTEL) X(clDeviceMemAllocINTEL) X(clSharedMemAllocINTEL) X(clMemFreeINTEL) \
+    X(clMemBlockingFreeINTEL) X(clGetMemAllocInfoINTEL) X(clSetKernelArgMemPointerINTEL) \
+    X(clEnqueueMemFillINTEL) X(clEnqueueMemsetINTEL) X(clEnqueueMemcpyINTEL) X(clEnqueueMigrateMemINTEL) \
+    X(clEnqueueMemAdviseINTEL)
+
 #define WWU_FUNCTIONS(X) \
     X(clCreateComputeNodeWWU) X(clRetainComputeNodeWWU) X(clReleaseComputeNodeWWU) X(clGetComputeNodesWWU) \
     X(clGetComputeNodeInfoWWU) X(clGetDeviceIDsFromComputeNodeWWU) X(clCreateContextFromComputeNodesWWU) \
@@ -84,7 +90,8 @@ static const struct function extension_functions[] = {
     {"clCreateProgramWithILKHR", (void *)clCreateProgramWithIL},
     {"clGetKernelSubGroupInfoKHR", (void *)clGetKernelSubGroupInfo},
     {"clCreateCommandQueueWithPropertiesKHR", (void *)clCreateCommandQueueWithProperties},
-    NAMED(clGetKernelSuggestedLocalWorkSizeKHR) FISSION_FUNCTIONS(NAMED) WWU_FUNCTIONS(NAMED)};
+    NAMED(clGetKernelSuggestedLocalWorkSizeKHR) FISSION_FUNCTIONS(NAMED) USM_FUNCTIONS(NAMED)
+        WWU_FUNCTIONS(NAMED)};
 
 static void *find(const struct function *functions, size_t count, const char *name)
 {

@@ -35,7 +35,7 @@ static cl_int check_arguments(const struct request *launch)
             return CL_INVALID_KERNEL_ARGS;
         }
         if (argument->kind == KIND_MEMORY)
-            TRY(trial_of_offset(launch->queue, ((cl_mem)argument->object)->offset));
+            TRY(trial_of_offset(launch->queue, memory_origin((cl_mem)argument->object)));
     }
     return CL_SUCCESS;
 }

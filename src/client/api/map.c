@@ -13,7 +13,7 @@ cl_int enqueue_map(void **address, cl_command_queue queue, cl_command_type type,
         place_size(place) == 0)
         return CL_INVALID_VALUE;
     TRY(memory_check_host_access(place->memory, (flags & CL_MAP_READ ? READS : 0) | (writes ? WRITES : 0)));
-    if (writes && place->memory->type != MEMORY_SVM && place_is_mapped_for_writing(place))
+    if (writes && !memory_is_allocation(place->memory) && place_is_mapped_for_writing(place))
         return CL_INVALID_OPERATION;
     cl_int status;
     if (type == CL_COMMAND_MAP_BUFFER && early_map(address, queue, place, flags, blocking, events, &status))

@@ -2,6 +2,8 @@
 #include "client/core/answer.h"
 #include "client/memory/allocation.h"
 #include "client/memory/checks.h"
+#include "client/memory/pointers.h"
+#include "client/memory/tracking/collect.h"
 #include "client/memory/unmap.h"
 #include "client/predict/write_behind.h"
 
@@ -14,7 +16,9 @@ static void precede_release(void *object)
 {
     cl_mem memory = object;
     write_behind_precede_release(memory);
-    if (memory->storage->contents.handles == 1) unmaps_let_go(memory->storage);
+    if (memory->storage->contents.handles != 1) return;
+    unmaps_let_go(memory->storage);
+    if (memory_is_tracked(memory)) collect_hasten(memory->object.context);
 }
 
 cl_int clReleaseMemObject(cl_mem memory)
@@ -44,10 +48,12 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_mem_info name, size_t size, void *va
     case CL_MEM_REFERENCE_COUNT: return ANSWER(cl_uint, memory->object.references);
     case CL_MEM_CONTEXT: return ANSWER(cl_context, memory->object.context);
     case CL_MEM_ASSOCIATED_MEMOBJECT:
-        return ANSWER(cl_mem, memory->storage == memory ? NULL : memory->parent);
-    case CL_MEM_OFFSET: return ANSWER(size_t, memory->type == CL_MEM_OBJECT_BUFFER ? memory->offset : 0);
+        return ANSWER(cl_mem, memory_root(memory) == memory ? NULL : memory->parent);
+    case CL_MEM_OFFSET:
+        return ANSWER(size_t, memory->type == CL_MEM_OBJECT_BUFFER ? memory_origin(memory) : 0);
     case CL_MEM_USES_SVM_POINTER:
-        return ANSWER(cl_bool, memory->storage->single_copy && memory->host_pointer);
+        return ANSWER(cl_bool, pointer_kind(memory_is_allocation(memory->storage) ? memory->storage : NULL) ==
+                                   ALLOCATION_SVM);
     case CL_MEM_PROPERTIES:
         return answer(query, &(cl_mem_properties){0}, memory->has_properties ? sizeof(cl_mem_properties) : 0);
     default: return CL_INVALID_VALUE;
@@ -77,7 +83,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
     LOCKED;
     TRY(check_migration(queue, count, objects));
     for (cl_uint i = 0; i < count; i++)
-        if (!objects[i]->storage->single_copy) TRY(allocation_precede_migration(objects[i], queue));
+        if (memory_is_ordinary(objects[i])) TRY(allocation_precede_migration(objects[i], queue));
     TRY(COMMAND_OPEN(&migration, &migration_operation, queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, events));
     migration_set(migration, objects, count, flags);
     return command_close_with(&migration->base.command, is_known ? NULL : command_await_acceptance,

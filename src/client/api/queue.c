@@ -80,7 +80,8 @@ cl_int clFinish(cl_command_queue queue)
     TRY(queue_check(queue));
     if (queue->gate && node_is_far(queue->unit->node) && write_behind_skip_wait(queue->gate)) {
         commands_flush();
-        return queue_take_error(queue);
+        const cl_int status = queue_take_error(queue), lost = result_handlers.await(queue->object.context);
+        return status ? status : lost;
     }
     return queue_finish_before(queue, read_ahead_start(queue, WAIT_FOR_QUEUE));
 }

@@ -1,72 +1,39 @@
 /* The commands on SVM. */
-#include "client/api/buffer_commands.h"
 #include "client/api/map.h"
-#include "client/memory/svm.h"
+#include "client/api/pointer_commands.h"
+#include "client/api/svm.h"
 #include "client/memory/unmap.h"
 
 static cl_int check_queue(cl_command_queue queue)
 {
     TRY(queue_check(queue));
-    return svm_check(queue->object.context, queue->device);
+    return pointer_kind_suits(ALLOCATION_SVM, queue->device) ? CL_SUCCESS : CL_INVALID_OPERATION;
 }
 
-/* The place's memory is null for an address outside SVM. */
-static cl_int svm_place(struct place *place, cl_command_queue queue, const void *address, size_t size)
+static cl_int mappable_place(struct place *place, cl_command_queue queue, const void *address, size_t size)
 {
     TRY(check_queue(queue));
-    cl_mem allocation = svm_find(queue->object.context, address);
-    *place = place_linear(allocation, allocation ? svm_offset(allocation, address) : 0, size);
-    return address && (!allocation || svm_contains(allocation, address, size)) ? CL_SUCCESS
-                                                                               : CL_INVALID_VALUE;
+    TRY(pointer_place(place, queue->object.context, address, size));
+    return place->memory && pointer_kind(place->memory) != ALLOCATION_DEVICE ? CL_SUCCESS : CL_INVALID_VALUE;
 }
-
-/* Between two places in the program's own memory. */
-struct host_copy {
-    struct command command;
-    const void *source;
-};
-
-static cl_int copy_on_host(struct command *command, cl_int status)
-{
-    const struct region *target = &command->payload.host;
-    if (status == CL_COMPLETE) memcpy(target->base, ((struct host_copy *)command)->source, target->size);
-    return status;
-}
-
-static const struct operation host_copy_operation = {"copy", .encode = marker_encode, .end = copy_on_host};
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *target, const void *source,
                           size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
-    const cl_command_type type = CL_COMMAND_SVM_MEMCPY;
-    struct events events = {wait_count, waits, event};
-    struct place from, to;
-    struct region target_bytes = region_linear(target, size), source_bytes = region_linear(source, size);
     LOCKED;
-    TRY(svm_place(&from, queue, source, size));
-    TRY(svm_place(&to, queue, target, size));
-    if (range_overlaps(region_span(&target_bytes), region_span(&source_bytes))) return CL_MEM_COPY_OVERLAP;
-    if (from.memory && to.memory) return enqueue_copy(queue, type, &from, &to, blocking, events);
-    if (from.memory) return enqueue_transfer(queue, type, &from, READS, target_bytes, blocking, events);
-    if (to.memory) return enqueue_transfer(queue, type, &to, WRITES, source_bytes, blocking, events);
-    struct host_copy *copy;
-    TRY(COMMAND_OPEN(&copy, &host_copy_operation, queue, type, events));
-    copy->command.payload = (struct payload){ON_HOST, target_bytes};
-    payload_expect(&copy->command.payload);
-    copy->source = source;
-    return command_close(&copy->command, blocking, events);
+    TRY(check_queue(queue));
+    return enqueue_pointer_copy(queue, CL_COMMAND_SVM_MEMCPY, target, source, size, blocking,
+                                (struct events){wait_count, waits, event});
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size,
                            size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event)
 {
-    struct place place;
     LOCKED;
-    TRY(svm_place(&place, queue, address, size));
-    TRY(check_pattern(pattern, pattern_size, (uintptr_t)address, size));
-    if (!place.memory) return CL_INVALID_VALUE;
-    return enqueue_fill(queue, CL_COMMAND_SVM_MEMFILL, &place, (struct blob){pattern, pattern_size},
-                        (struct events){wait_count, waits, event});
+    TRY(check_queue(queue));
+    return enqueue_pointer_fill(queue, CL_COMMAND_SVM_MEMFILL, address, size,
+                                (struct blob){pattern, pattern_size},
+                                (struct events){wait_count, waits, event});
 }
 
 cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void *address,
@@ -74,8 +41,7 @@ cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_map_flags fl
 {
     struct place place;
     LOCKED;
-    TRY(svm_place(&place, queue, address, size));
-    if (!place.memory) return CL_INVALID_VALUE;
+    TRY(mappable_place(&place, queue, address, size));
     return enqueue_map(&address, queue, CL_COMMAND_SVM_MAP, &place, flags, blocking,
                        (struct events){wait_count, waits, event});
 }
@@ -85,13 +51,12 @@ cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *address, cl_uint wait_cou
 {
     struct place place;
     LOCKED;
-    TRY(svm_place(&place, queue, address, 0));
-    if (!place.memory) return CL_INVALID_VALUE;
+    TRY(mappable_place(&place, queue, address, 0));
     return unmap_enqueue(queue, CL_COMMAND_SVM_UNMAP, place.memory, address,
                          (struct events){wait_count, waits, event});
 }
 
-/* With one unit there is nowhere to move to, and a driver brings SVM to its device when a kernel needs it. */
+/* Only a hint: SVM comes to a device when a command needs it. */
 cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **addresses,
                               const size_t *sizes, cl_mem_migration_flags flags, cl_uint wait_count,
                               const cl_event *waits, cl_event *event)
@@ -102,7 +67,8 @@ cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void 
         flags & ~(cl_ulong)(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED))
         return CL_INVALID_VALUE;
     for (cl_uint i = 0; i < count; i++)
-        if (!svm_contains(svm_find(queue->object.context, addresses[i]), addresses[i], sizes ? sizes[i] : 0))
+        if (!pointer_is_within(pointer_find(queue->object.context, addresses[i]), addresses[i],
+                               sizes ? sizes[i] : 0))
             return CL_INVALID_VALUE;
     return enqueue_nothing(queue, CL_COMMAND_SVM_MIGRATE_MEM, false,
                            (struct events){wait_count, waits, event});
@@ -151,7 +117,7 @@ static cl_int free_in_turn(struct command *command, cl_int status)
         return status;
     }
     for (cl_uint i = 0; status == CL_COMPLETE && i < freeing->count; i++)
-        svm_forget(freeing->queue->object.context, freeing->addresses[i]);
+        svm_free(freeing->queue->object.context, freeing->addresses[i]);
     event_set_status(freeing->freed, CL_COMPLETE);
     end_freeing(freeing);
     return status;

@@ -140,15 +140,12 @@ cl_int allocation_take_host_data(cl_mem storage, void *host_pointer)
     if (storage->flags & CL_MEM_USE_HOST_PTR) {
         contents->shadow.base = storage->host_pointer = host_pointer;
         contents->shadow.kind = SHADOW_BORROWED;
+        if (memory_is_tracked(storage)) return CL_SUCCESS;
     } else if (storage->size > LARGEST_SNAPSHOT && storage->object.context->device_count == 1) {
         return send_now(storage, host_pointer);
     } else {
         TRY(take_snapshot(storage, host_pointer));
     }
-    /* A buffer on SVM and its allocation are written through each other. */
-    bool noted = storage->single_copy
-                     ? ranges_add(&contents->on_devices, all) &&
-                           ranges_add(&storage->parent->contents.on_devices, memory_range(storage->parent))
-                     : ranges_add(&contents->shadow.initial, all) && ranges_add(&contents->written, all);
+    bool noted = ranges_add(&contents->shadow.initial, all) && ranges_add(&contents->written, all);
     return noted ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
 }

@@ -57,7 +57,7 @@ static cl_int check_for_queue(cl_command_queue queue, cl_mem memory, bool image)
 cl_int memory_check_buffer(cl_command_queue queue, cl_mem buffer)
 {
     TRY(check_for_queue(queue, buffer, false));
-    return trial_of_offset(queue, buffer->offset);
+    return trial_of_offset(queue, memory_origin(buffer));
 }
 
 cl_int memory_check_image(cl_command_queue queue, cl_mem image)

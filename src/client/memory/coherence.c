@@ -2,16 +2,11 @@
 
 #include "client/memory/capacity.h"
 #include "client/memory/delivery.h"
+#include "client/memory/tracking/tracking.h"
 #include "client/memory/verification.h"
 
 /* A sparse rectangle of up to this many rows is tracked row by row, so that the gaps need not move. */
 enum { MOST_TRACKED_ROWS = 1024, SPARSE_GAP = 16 << 10 };
-
-// NOLINTBEGIN(bugprone-macro-parentheses): `access` is declared
-#define FOR_EACH(access, command)                                                   \
-    for (struct access *access = (struct access *)(void *)(command)->accesses.data; \
-         access && (uint8_t *)access < (command)->accesses.data + (command)->accesses.size; access++)
-// NOLINTEND(bugprone-macro-parentheses)
 
 static bool has_several_units(const struct memory_command *command)
 {
@@ -24,10 +19,12 @@ void access_range(struct memory_command *command, cl_mem memory, unsigned mode, 
 {
     struct access access = {memory, mode, range, mode & (WRITES | MAY_WRITE), command};
     bytes_put(&command->accesses, &access, sizeof access);
-    if (command->accesses.failed)
+    if (command->accesses.failed) {
         command->command.error = CL_OUT_OF_HOST_MEMORY;
-    else
-        object_hold(memory);
+        return;
+    }
+    object_hold(memory);
+    memory->storage->contents.accesses++;
 }
 
 void access_place(struct memory_command *command, const struct place *place, unsigned mode)
@@ -57,7 +54,7 @@ static cl_int locate(struct access *access, cl_command_queue queue)
     struct unit *unit = queue->unit;
     cl_mem storage = access->memory->storage;
     if (!access->mode) return CL_SUCCESS;
-    if (storage->single_copy && storage->replicas && storage->replicas->unit != unit) {
+    if (storage->keeping == KEPT_ONCE && storage->replicas && storage->replicas->unit != unit) {
         log_error("a pipe can be used on one node and driver only");
         return CL_INVALID_OPERATION;
     }
@@ -65,7 +62,7 @@ static cl_int locate(struct access *access, cl_command_queue queue)
     if (replica && access->memory != storage) replica = memory_place(storage, unit);
     if (!replica) return CL_OUT_OF_HOST_MEMORY;
     replica->device = queue->device;
-    if (!storage->single_copy) access->replica = replica;
+    if (storage->keeping == KEPT_BY_RANGE) access->replica = replica;
     return CL_SUCCESS;
 }
 
@@ -96,9 +93,9 @@ static void take_turn(struct memory_command *command)
     static uint64_t last_turn;
     const struct memory_command *earlier = NULL;
     if (!command->turn) command->turn = ++last_turn;
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (access->replica && !earlier) earlier = earlier_conflict(access);
-    FOR_EACH (access, command) {
+    FOR_EACH_ACCESS (access, command) {
         if (!access->replica) continue;
         if (!earlier && !(access->mode & WRITES))
             intervals_remove(&access->replica->claims, &access->claim);
@@ -112,7 +109,7 @@ static void take_turn(struct memory_command *command)
 /* Once is enough: a kernel that ends later cannot come before this command. */
 static void verify(struct memory_command *command)
 {
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (access->replica && access->mode & READS)
             verification_precede(&command->command, access->replica, access->range);
     command->stage = VERIFIED;
@@ -222,7 +219,7 @@ static void drop_supply(struct access *access)
 /* For a command that is planned again, or has ended. */
 static void withdraw(struct memory_command *command)
 {
-    FOR_EACH (access, command) {
+    FOR_EACH_ACCESS (access, command) {
         drop_supply(access);
         if (access->may_change && command->stage >= PLANNED)
             access->memory->storage->contents.writers.count--;
@@ -249,7 +246,7 @@ static cl_int announce_writes(struct memory_command *command)
 {
     bool noted = true;
     plans++;
-    FOR_EACH (access, command) {
+    FOR_EACH_ACCESS (access, command) {
         struct replica *replica = access->replica;
         if (access->mode & (WRITES | MAY_WRITE))
             noted &= ranges_add(&access->memory->storage->contents.on_devices, access->range);
@@ -268,15 +265,17 @@ cl_int coherence_plan(struct command *base)
 {
     struct memory_command *command = (struct memory_command *)base;
     if (command->stage >= PLANNED) withdraw(command);
-    FOR_EACH (access, command) TRY(locate(access, base->queue));
+    TRY(tracking_precede(command));
+    if (!base->prepared) return CL_SUCCESS;
+    FOR_EACH_ACCESS (access, command) TRY(locate(access, base->queue));
     if (has_several_units(command) && command->stage < HAS_TURN) take_turn(command);
     if (command->stage == HAS_TURN) verify(command);
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (base->prepared && access->replica) defer_to_unsure_supplies(access);
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (base->prepared && access->replica && access->mode & READS) TRY(fetch(access));
     if (!base->prepared) return CL_SUCCESS;
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (access->replica) wait_for_supplies(access);
     return announce_writes(command);
 }
@@ -298,7 +297,7 @@ static bool promise(struct access *access)
 
 bool coherence_promise(struct memory_command *command)
 {
-    FOR_EACH (access, command)
+    FOR_EACH_ACCESS (access, command)
         if (access->mode & WRITES && (!access->replica || !promise(access))) return false;
     command->stage = PROMISED;
     return true;
@@ -342,8 +341,9 @@ cl_int coherence_settle(struct command *base, cl_int status)
     struct memory_command *command = (struct memory_command *)base;
     bool was_planned = command->stage >= PLANNED, was_promised = command->stage == PROMISED, noted = true;
     withdraw(command);
+    tracking_note_end(command, status);
     if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) capacity_note_refusal(base->queue->unit);
-    FOR_EACH (access, command) {
+    FOR_EACH_ACCESS (access, command) {
         if (!access->replica) continue;
         intervals_remove(&access->replica->claims, &access->claim);
         if (status < 0 && access->mode & READS) distrust_moves(access);
@@ -351,12 +351,15 @@ cl_int coherence_settle(struct command *base, cl_int status)
         if (was_planned) noted &= take_outcome(access, status, was_promised);
     }
     /* Ahead of need, since what is still unverified when its node dies is lost. */
-    FOR_EACH (access, command) {
+    FOR_EACH_ACCESS (access, command) {
         struct replica *replica = access->replica;
         if (replica && replica->unverified.tree && !replica->suspects && replica->memory->contents.handles)
             verification_start(replica);
     }
-    FOR_EACH (access, command) object_drop(access->memory);
+    FOR_EACH_ACCESS (access, command) {
+        access->memory->storage->contents.accesses--;
+        object_drop(access->memory);
+    }
     bytes_free(&command->accesses);
     return noted || status < 0 ? status : CL_OUT_OF_HOST_MEMORY;
 }

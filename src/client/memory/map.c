@@ -24,7 +24,7 @@ static struct command *command_of(struct fetch *fetch)
 
 static const struct intervals *write_maps_of(const struct place *place)
 {
-    return &shadow_for_maps(place->memory->storage)->write_maps;
+    return &place->memory->storage->contents.shadow.write_maps;
 }
 
 bool place_is_mapped_for_writing(const struct place *place)
@@ -122,7 +122,8 @@ static cl_int end_landing(struct fetch *fetch, cl_int status)
 static struct range first_on_devices(cl_mem storage, struct range within)
 {
     const struct contents *contents = &storage->contents;
-    bool is_reachable = storage->type == MEMORY_SVM &&
+    if (memory_is_tracked(storage)) return (struct range){0};
+    bool is_reachable = memory_is_allocation(storage) && storage->object.context->unit_count == 1 &&
                         storage->replicas->unit->commands.launches != contents->launches_before;
     return is_reachable ? within : ranges_first_inside(&contents->on_devices, within);
 }
@@ -261,7 +262,7 @@ bool map_can_be_at_once(const struct place *place)
 {
     cl_mem storage = place->memory->storage;
     const struct shadow *shadow = &storage->contents.shadow;
-    if (storage->single_copy || !place_is_linear(place) || shadow->transfers) return false;
+    if (memory_is_allocation(storage) || !place_is_linear(place) || shadow->transfers) return false;
     if (!shadow->base) return true;
     const struct range addresses = place_addresses(place);
     return !intervals_overlap(&shadow->read_maps, addresses) &&

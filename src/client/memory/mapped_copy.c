@@ -7,7 +7,7 @@
 static cl_int end_exchange(struct command *command, cl_int status)
 {
     cl_mem storage = ((struct transfer *)command)->place.memory->storage;
-    shadow_for_maps(storage)->transfers--;
+    storage->contents.shadow.transfers--;
     shadow_leave(storage, region_span(&command->payload.host));
     return coherence_settle(command, status);
 }
@@ -19,7 +19,7 @@ static const struct operation exchange_operation = {"transfer", coherence_plan, 
 static void exchange_set(struct transfer *exchange, const struct place *place, enum direction direction)
 {
     cl_mem storage = place->memory->storage;
-    shadow_for_maps(storage)->transfers++;
+    storage->contents.shadow.transfers++;
     transfer_set(exchange, place, direction, place_in_shadow(place, storage->contents.shadow.base));
 }
 
@@ -55,7 +55,7 @@ static bool narrow(struct place *place, const struct place *within)
 
 void mapped_copy_precede(struct command *command, const struct place *read)
 {
-    const struct shadow *shadow = shadow_for_maps(read->memory->storage);
+    const struct shadow *shadow = &read->memory->storage->contents.shadow;
     struct command *first = NULL;
     FOR_EACH_OVERLAPPING (each, &shadow->write_maps, place_addresses(read)) {
         const struct mapping *mapping = mapping_of(each);
@@ -77,7 +77,7 @@ void mapped_copy_precede(struct command *command, const struct place *read)
 /* The addresses from the first to the last that the command's open maps have of the place. */
 static struct range mapped_hull(const struct command *command, const struct place *place)
 {
-    const struct shadow *shadow = shadow_for_maps(place->memory->storage);
+    const struct shadow *shadow = &place->memory->storage->contents.shadow;
     const struct intervals *sets[] = {&shadow->read_maps, &shadow->write_maps};
     struct range hull = {SIZE_MAX, 0}, addresses = place_addresses(place);
     for (size_t i = 0; i < COUNT(sets); i++) {

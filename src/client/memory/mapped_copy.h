@@ -7,8 +7,8 @@
 /* Whether any map of the place's storage may be in the way. */
 static inline bool place_may_be_mapped(const struct place *place)
 {
-    const struct shadow *shadow = shadow_for_maps(place->memory->storage);
-    return shadow->read_maps.root || shadow->write_maps.root;
+    const struct shadow *shadow = &place->memory->storage->contents.shadow;
+    return (shadow->read_maps.root || shadow->write_maps.root) && !memory_is_tracked(place->memory);
 }
 
 /* For an opened command that reads the place: has the program's stores written there first. */

@@ -18,7 +18,7 @@ static struct range first_byte(const void *address)
 
 static struct intervals *shadow_set(const struct mapping *mapping)
 {
-    struct shadow *shadow = shadow_for_maps(mapping->place.memory->storage);
+    struct shadow *shadow = &mapping->place.memory->storage->contents.shadow;
     return mapping->writes ? &shadow->write_maps : &shadow->read_maps;
 }
 

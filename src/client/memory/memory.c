@@ -2,8 +2,18 @@
 
 #include "client/memory/capacity.h"
 #include "client/memory/image.h"
+#include "client/memory/placement.h"
 
 static size_t released_storages;
+
+/* What the object has on that unit that no recipe restores, or NULL. */
+static const char *obstacle_on(cl_mem memory, const struct unit *unit)
+{
+    if (memory->keeping == KEPT_ONCE) return "a pipe";
+    return memory_is_allocation(memory) && !driver_works_in_place(unit->driver)
+               ? "SVM or USM, whose address this driver chooses"
+               : NULL;
+}
 
 /* ---- Life on the client ---- */
 
@@ -14,7 +24,7 @@ static void destroy_memory(struct object *object)
     LL_FOREACH_SAFE (memory->replicas, replica, following) {
         instance_release(&replica->instance);
         capacity_refund(replica);
-        replica->unit->irreplaceable -= memory->single_copy;
+        replica->unit->irreplaceable -= replica->is_irreplaceable;
         replica_free(replica);
     }
     shadow_free(memory);
@@ -95,11 +105,18 @@ static struct bytes *recipe(cl_mem memory, const struct unit *unit, struct bytes
     else if (memory->type == CL_MEM_OBJECT_PIPE)
         WIRE_PUT(out, make_pipe, id, context, flags, (uint32_t)memory->element_size,
                  (uint32_t)memory->extent.at[0]);
+    else if (memory->type == MEMORY_TWIN)
+        WIRE_PUT(out, make_twin, id, id_on(memory->parent, unit));
+    else if (is_view && memory_is_allocation(memory->parent))
+        WIRE_PUT(out, make_alias, id, id_on(memory->parent, unit), flags, memory->offset, memory->size);
     else if (is_view)
-        WIRE_PUT(out, make_sub_buffer, id, id_on(memory->parent, unit), flags, memory->offset, memory->size);
+        WIRE_PUT(out, make_sub_buffer, id, id_on(memory->parent, unit), flags, memory_origin(memory),
+                 memory->size);
+    else if (memory_is_allocation(memory) ||
+             (memory_is_tracked(memory) && driver_works_in_place(unit->driver)))
+        placement_put_recipe(memory, unit, out);
     else
-        WIRE_PUT(out, make_buffer, id, context, flags, memory->size,
-                 memory->single_copy ? (uintptr_t)memory->host_pointer : 0);
+        WIRE_PUT(out, make_buffer, id, context, flags, memory->size);
     return out;
 }
 
@@ -117,6 +134,7 @@ static void take_disappearance(struct instance *instance)
     capacity_refund(replica);
     if (instance->refused && took_room) capacity_note_refusal(replica->unit);
     replica_give_up_unverified(replica);
+    placement_note_travel(replica->memory);
 }
 
 static void put_recipe(const struct instance *instance, struct bytes *request)
@@ -127,16 +145,14 @@ static void put_recipe(const struct instance *instance, struct bytes *request)
 
 static const char *obstacle(const struct instance *instance)
 {
-    cl_mem memory = CONTAINER_OF(instance, struct replica, instance)->memory;
-    if (!memory->single_copy) return NULL;
-    return memory->type == CL_MEM_OBJECT_PIPE ? "a pipe"
-                                              : "shared virtual memory, whose address the driver chooses";
+    const struct replica *replica = CONTAINER_OF(instance, struct replica, instance);
+    return obstacle_on(replica->memory, replica->unit);
 }
 
 static const struct instance_type replica_type = {KIND_MEMORY, put_recipe, NULL, obstacle,
                                                   take_disappearance};
 
-struct replica *memory_add_replica(cl_mem memory, struct unit *unit)
+static struct replica *add_replica(cl_mem memory, struct unit *unit)
 {
     struct replica *replica = memory_replica(memory, unit);
     if (memory->parent && !memory_place(memory->parent, unit)) return NULL;
@@ -146,7 +162,9 @@ struct replica *memory_add_replica(cl_mem memory, struct unit *unit)
         replica->memory = memory;
         replica->unit = unit;
         replica->device = unit->first_device;
-        if (memory->single_copy) unit_add_irreplaceable(unit, obstacle(&replica->instance));
+        replica->is_irreplaceable = obstacle_on(memory, unit) != NULL;
+        if (replica->is_irreplaceable) unit_add_irreplaceable(unit, obstacle_on(memory, unit));
+        if (memory->replicas) placement_note_travel(memory);
         LL_PREPEND(memory->replicas, replica);
     }
     ranges_free(&replica->valid);
@@ -159,10 +177,19 @@ struct replica *memory_place(cl_mem memory, struct unit *unit)
 {
     struct replica *replica = memory_replica(memory, unit);
     if (replica && (instance_exists(&replica->instance) || node_lost(unit->node))) return replica;
-    if ((replica = memory_add_replica(memory, unit)))
+    if ((replica = add_replica(memory, unit)))
         instance_make(&replica->instance, unit->node, id_on(memory, unit),
                       recipe(memory, unit, &(struct bytes){0}));
     return replica;
+}
+
+cl_int memory_place_and_ask(cl_mem memory, struct unit *unit, struct bytes *answer)
+{
+    TRY(unit_bind(unit));
+    struct replica *replica = add_replica(memory, unit);
+    if (!replica) return CL_OUT_OF_HOST_MEMORY;
+    instance_add(&replica->instance, unit->node, id_on(memory, unit));
+    return node_ask(unit->node, recipe(memory, unit, &(struct bytes){0}), answer);
 }
 
 cl_int memory_place_checked(cl_mem memory, struct unit *unit, enum verdict_wait wait)
@@ -170,7 +197,7 @@ cl_int memory_place_checked(cl_mem memory, struct unit *unit, enum verdict_wait 
     TRY(unit_bind(unit));
     struct replica *replica = memory_replica(memory, unit);
     if (replica && instance_exists(&replica->instance)) return CL_SUCCESS;
-    if (!(replica = memory_add_replica(memory, unit))) return CL_OUT_OF_HOST_MEMORY;
+    if (!(replica = add_replica(memory, unit))) return CL_OUT_OF_HOST_MEMORY;
     struct bytes *request = recipe(memory, unit, &(struct bytes){0});
     uint64_t id = id_on(memory, unit);
     return wait == WAIT_ALWAYS ? instance_make_and_wait(&replica->instance, unit->node, id, request)

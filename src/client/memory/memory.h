@@ -37,5 +37,5 @@ enum verdict_wait {
 
 /* The same, with the driver's verdict. */
 cl_int memory_place_checked(cl_mem memory, struct unit *unit, enum verdict_wait wait);
-/* For an object that the caller is about to make there itself. */
-struct replica *memory_add_replica(cl_mem memory, struct unit *unit);
+/* The same for a new object, with the worker's answer, which the caller frees. */
+cl_int memory_place_and_ask(cl_mem memory, struct unit *unit, struct bytes *answer);

@@ -1,10 +1,18 @@
-/* What a buffer, an image, a pipe or an SVM allocation consists of. */
+/* What a buffer, an image, a pipe, or an allocation of SVM or USM consists of. */
 #pragma once
 
 #include "client/core/object.h"
 #include "client/memory/shadow.h"
 
-enum { MEMORY_SVM = 1 }; /* beside the CL_MEM_OBJECT_ types; such an object has no handle */
+/* Beside the CL_MEM_OBJECT_ types. Such objects have no handle. */
+enum { MEMORY_ALLOCATION = 1, MEMORY_TWIN };
+
+/* How a storage's copies are kept in step. */
+enum keeping {
+    KEPT_BY_RANGE, /* coherence.h */
+    KEPT_ONCE,     /* a pipe: nothing can be moved */
+    KEPT_TRACKED,  /* the host's memory is its home: tracking/ */
+};
 
 #define DEVICE_ACCESS_FLAGS (CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY)
 #define HOST_ACCESS_FLAGS (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
@@ -23,7 +31,8 @@ struct contents {
         uint64_t latest;        /* coherence_plans() when the last of all was planned */
     } writers;
     struct shadow shadow;
-    size_t handles; /* that the program has, of the object and its views */
+    size_t handles;  /* that the program has, of the object and its views */
+    size_t accesses; /* by commands that have not ended */
 };
 
 struct _cl_mem {
@@ -38,7 +47,7 @@ struct _cl_mem {
     size_t offset;  /* in the storage */
     struct replica *replicas;
     struct contents contents;
-    bool single_copy; /* a pipe, SVM or a buffer on SVM: nothing can be moved */
+    enum keeping keeping; /* of a storage */
     cl_uint map_count;
     /* Images, with pitches as they are in the host's memory. A pipe's packet is its element. */
     cl_image_format format;
@@ -52,6 +61,35 @@ struct _cl_mem {
 static inline bool memory_is_image(cl_mem memory)
 {
     return memory->type >= CL_MEM_OBJECT_IMAGE2D && memory->type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
+}
+
+static inline bool memory_is_allocation(cl_mem memory)
+{
+    return memory->type == MEMORY_ALLOCATION;
+}
+
+static inline bool memory_is_tracked(cl_mem memory)
+{
+    return memory->storage->keeping == KEPT_TRACKED;
+}
+
+/* Whether only commands that name it can change it, and those only on devices. */
+static inline bool memory_is_ordinary(cl_mem memory)
+{
+    return memory->storage->keeping == KEPT_BY_RANGE && !memory_is_allocation(memory->storage);
+}
+
+/* The furthest of itself and its parents that the program has made as a memory object. */
+static inline cl_mem memory_root(cl_mem memory)
+{
+    while (memory->parent && !memory_is_allocation(memory->parent)) memory = memory->parent;
+    return memory;
+}
+
+/* Its offset in that. */
+static inline size_t memory_origin(cl_mem memory)
+{
+    return memory->offset ? memory->offset - memory_root(memory)->offset : 0;
 }
 
 /* The bytes of its storage that the object covers. */

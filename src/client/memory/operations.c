@@ -1,5 +1,7 @@
 #include "client/memory/operations.h"
 
+#include "client/memory/tracking/tracking.h"
+
 /* ---- Reads and writes ---- */
 
 void transfer_set(struct transfer *transfer, const struct place *place, enum direction direction,
@@ -22,7 +24,42 @@ void transfer_encode(const struct command *command, struct bytes *out)
                            direction == TO_HOST, out);
 }
 
-const struct operation transfer_operation = {"transfer", coherence_plan, transfer_encode, coherence_settle};
+static void become_marker(struct transfer *transfer)
+{
+    transfer->base.command.payload.direction = NO_TRANSFER;
+    FOR_EACH_ACCESS (access, &transfer->base) access->mode = access->may_change = 0;
+}
+
+/* The host has tracked memory already, and a worker would send a write straight back. A small one goes there
+ * all the same, since it then need not wait here for the commands before it. */
+static cl_int transfer_on_host(struct transfer *transfer)
+{
+    struct command *command = &transfer->base.command;
+    const struct payload *payload = &command->payload;
+    const struct region own =
+        place_in_shadow(&transfer->place, transfer->place.memory->storage->host_pointer);
+    if (own.row_bytes != own.size || payload->host.row_bytes != own.size) return CL_SUCCESS;
+    if (own.base != payload->host.base) {
+        if (own.size <= LARGEST_INLINE) return CL_SUCCESS;
+        TRY(tracking_await_turn(command));
+        if (!command->prepared) return CL_SUCCESS;
+        const bool reads = payload->direction == TO_HOST;
+        memmove(reads ? payload->host.base : own.base, reads ? own.base : payload->host.base, own.size);
+    }
+    become_marker(transfer);
+    return CL_SUCCESS;
+}
+
+static cl_int prepare_transfer(struct command *command)
+{
+    struct transfer *transfer = (struct transfer *)command;
+    if (command->payload.direction != NO_TRANSFER && transfer->base.stage == UNPLANNED &&
+        memory_is_tracked(transfer->place.memory))
+        TRY(transfer_on_host(transfer));
+    return command->prepared ? coherence_plan(command) : CL_SUCCESS;
+}
+
+const struct operation transfer_operation = {"transfer", prepare_transfer, transfer_encode, coherence_settle};
 
 /* ---- Copies ---- */
 
@@ -30,10 +67,10 @@ const struct operation transfer_operation = {"transfer", coherence_plan, transfe
 static struct place for_copy(struct box_copy *copy, struct place place, bool plain, unsigned mode)
 {
     cl_mem memory = place.memory;
-    if (!plain && memory->type == CL_MEM_OBJECT_BUFFER && memory->storage != memory) {
+    if (!plain && memory->type == CL_MEM_OBJECT_BUFFER && memory_root(memory) != memory) {
         access_range(&copy->base, memory, 0, (struct range){0});
-        place.origin.at[0] += memory->offset;
-        place.memory = memory->storage;
+        place.origin.at[0] += memory_origin(memory);
+        place.memory = memory_root(memory);
     }
     access_place(&copy->base, &place, mode);
     return place;

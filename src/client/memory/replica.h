@@ -19,6 +19,7 @@ struct replica {
     struct intervals claims;   /* coherence.c's */
     size_t suspects;           /* such kernels that have been planned and have not ended */
     size_t charged;            /* capacity.c's */
+    bool is_irreplaceable;     /* its unit counts it so */
     bool was_doubted;          /* whether there is room for it */
     bool has_room;             /* a write to it has succeeded */
     struct replica *next;

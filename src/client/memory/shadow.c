@@ -24,16 +24,6 @@ struct idle {
 static struct idle *reserve; /* the least recently used first */
 static size_t reserve_size;
 
-static cl_mem owner_of(cl_mem storage)
-{
-    return storage->parent ? storage->parent : storage;
-}
-
-struct shadow *shadow_for_maps(cl_mem storage)
-{
-    return &owner_of(storage)->contents.shadow;
-}
-
 uint8_t *shadow_make(cl_mem storage)
 {
     struct shadow *shadow = &storage->contents.shadow;
@@ -137,7 +127,7 @@ static size_t size_inside(const struct ranges *set, struct range within)
 
 void shadow_use(cl_mem storage, struct range addresses)
 {
-    struct idle *idle = object_attachment(owner_of(storage), &idle_pages);
+    struct idle *idle = object_attachment(storage, &idle_pages);
     size_t size = idle ? size_inside(&idle->addresses, addresses) : 0;
     if (!size || !ranges_remove(&idle->addresses, addresses)) return;
     idle->size -= size;
@@ -155,10 +145,10 @@ static struct range pages_behind(cl_mem storage, struct range addresses)
 
 void shadow_leave(cl_mem storage, struct range addresses)
 {
-    storage = owner_of(storage);
     const struct shadow *shadow = &storage->contents.shadow;
-    if (shadow->kind == NO_SHADOW || shadow->kind == SHADOW_BORROWED) return;
-    if (storage->type != MEMORY_SVM && !shadow->was_mapped && !shadow->transfers && !shadow->initial.tree) {
+    if (shadow->kind == NO_SHADOW || shadow->kind == SHADOW_BORROWED || memory_is_tracked(storage)) return;
+    if (!memory_is_allocation(storage) && !shadow->was_mapped && !shadow->transfers &&
+        !shadow->initial.tree) {
         struct idle *idle = object_attachment(storage, &idle_pages);
         if (idle) leave_reserve(idle);
         shadow_free(storage);

@@ -14,9 +14,6 @@ struct shadow {
     struct intervals read_maps, write_maps; /* by address, from a map's call to its unmap's end */
 };
 
-/* Where a storage's maps are kept: a buffer on SVM shares them with the allocation. */
-struct shadow *shadow_for_maps(cl_mem storage);
-
 /* The shadow's address, which is made if need be. NULL when memory has run out. */
 uint8_t *shadow_make(cl_mem storage);
 void shadow_free(cl_mem storage);

@@ -21,7 +21,7 @@ static cl_int make_and_release(const struct trial *trial)
     uint64_t id = object_reserve_id(), context = id_on(unit->context, unit);
     struct bytes *request = trial->kind == PIPE
                                 ? REQUEST(make_pipe, id, context, trial->flags, (uint32_t)trial->amount, 1)
-                                : REQUEST(make_buffer, id, context, trial->flags, trial->amount, 0);
+                                : REQUEST(make_buffer, id, context, trial->flags, trial->amount);
     cl_int status = node_ask(unit->node, request, NULL);
     NODE_TELL(unit->node, release, id);
     return status;

@@ -60,7 +60,8 @@ static void decide(struct unmap *unmap)
     if (command_of(unmap)->payload.direction == NO_TRANSFER) return;
     bool is_last = mapping == unmap->of.closed;
     if (is_last) mapping->draining = command_of(unmap);
-    if (mapping->state == MAP_FAILED_TO_ARRIVE || (mapping->twin && equals_packed(&host, mapping->twin))) {
+    if (memory_is_tracked(mapping->place.memory) || mapping->state == MAP_FAILED_TO_ARRIVE ||
+        (mapping->twin && equals_packed(&host, mapping->twin))) {
         write_nothing(unmap);
         return;
     }
@@ -133,6 +134,10 @@ static bool let_go(struct unmap *unmap)
 {
     struct command *command = command_of(unmap);
     struct payload *payload = &command->payload;
+    if (memory_is_tracked(unmap->of.closed->place.memory) && !unmap->is_decided) {
+        write_nothing(unmap);
+        return true;
+    }
     /* A copy would lack what a read has yet to bring, and the program keeps its memory for that read. */
     if (payloads_expected(region_span(&payload->host))) {
         if (unmap->is_decided) return false;

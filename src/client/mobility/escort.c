@@ -100,6 +100,21 @@ void escort_note_stream(struct escort *escort, uint64_t id, const struct region 
         record(escort, (struct entry){ENTRY_UPLOADED, 0, id, host->size}, host);
 }
 
+void escort_note_for_replay(struct escort *escort, uint64_t id, struct blob request)
+{
+    const uint64_t ticket = id | KEY_OF_CALL >> 1; /* which no real call reaches */
+    struct bytes message = {0};
+    if (!escort->backup.is_kept) return;
+    WIRE_PUT(&message, call, ticket);
+    bytes_put(&message, request.data, request.size);
+    const struct region body = region_linear(message.data, message.size);
+    if (message.failed || !request.size) stop_journal(escort, "memory has run out");
+    if (escort->backup.is_kept) record(escort, (struct entry){ENTRY_SENT, .size = message.size}, &body);
+    if (escort->backup.is_kept)
+        record(escort, (struct entry){ENTRY_ENDED, .key = ticket | KEY_OF_CALL}, NULL);
+    bytes_free(&message);
+}
+
 /* Whether held messages may depend on a failure. A program whose commands often fail must still come to rest.
  */
 static bool may_depend_on(const struct gate *gate, uint64_t key)

@@ -80,5 +80,6 @@ void escort_send(struct escort *escort, struct blob message);
 size_t escort_backlog(const struct escort *escort);
 void escort_note_change(struct escort *escort, uint64_t id, struct range range);
 void escort_note_stream(struct escort *escort, uint64_t id, const struct region *host, bool to_host);
+void escort_note_for_replay(struct escort *escort, uint64_t id, struct blob request);
 void escort_note_obstacle(struct escort *escort, const char *what);
 bool escort_allows_direct(const struct escort *escort);

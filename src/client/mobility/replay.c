@@ -9,8 +9,8 @@ struct step {
     uint64_t key;
     enum { COMMAND, QUESTION, CALL, MAKE } kind; /* a question is a call that changes nothing */
     enum { PENDING, SUCCEEDED, FAILED } outcome;
-    bool
-        is_speculative; /* it changes nothing, and may race with a write, after which its result is dropped */
+    bool is_speculative; /* it may race with a write: a digest is then dropped, and a collect has its `agree`
+                          */
     uint64_t digest;
     size_t read_size, upload_offset, upload_size;
     struct running *running;
@@ -67,10 +67,13 @@ static struct step step_for(struct blob message)
     struct wire_command command;
     const bool is_call = wire_get_call(&in, &call);
     const uint32_t tag = wire_peek(&in);
-    const bool changes = makes_object(tag) || tag == WIRE_TAG_partition || tag == WIRE_TAG_set_default_queue;
+    const bool changes = makes_object(tag) || tag == WIRE_TAG_partition ||
+                         tag == WIRE_TAG_set_default_queue || tag == WIRE_TAG_agree;
     if (is_call) return (struct step){call.ticket | KEY_OF_CALL, changes ? CALL : QUESTION};
     if (wire_get_command(&in, &command))
-        return (struct step){command.id, COMMAND, .is_speculative = wire_peek(&in) == WIRE_TAG_digest};
+        return (struct step){command.id, COMMAND,
+                             .is_speculative =
+                                 wire_peek(&in) == WIRE_TAG_digest || wire_peek(&in) == WIRE_TAG_collect};
     cursor_take(&in, WIRE_HEADER_SIZE);
     return makes_object(tag) ? (struct step){cursor_u64(&in), MAKE, SUCCEEDED} : (struct step){0};
 }
@@ -196,6 +199,7 @@ static enum replay_outcome check_end(struct step *step, const struct host *host,
     const uint64_t digest = step->kind == COMMAND ? digest_of_bytes(data) : digest_of_answer(data);
     const bool is_cut = step->read_size && !errand->data;
     end_running(step);
+    if (status == REPLAY_DIFFERS) return REPLAY_DIVERGED;
     if (status || is_cut) {
         host_explain(host, "repeating its work", status, problem);
         return REPLAY_FAILED;

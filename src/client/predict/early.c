@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "client/memory/map.h"
+#include "client/memory/tracking/collect.h"
 #include "client/predict/read_ahead.h"
 #include "client/predict/write_behind.h"
 
@@ -35,6 +36,19 @@ static cl_int earlier_error(cl_command_queue queue, bool blocking)
     return blocking ? queue_take_error(queue) : CL_SUCCESS;
 }
 
+/* Whether no unit has anything for the host's memory, which a call that returns at once could not bring. */
+static bool host_is_up_to_date(cl_command_queue queue)
+{
+    return !collect_is_due(queue->object.context);
+}
+
+/* Its bytes are then the newest. */
+static bool is_at_home(cl_command_queue queue, const struct place *place)
+{
+    return memory_is_tracked(place->memory) && !queue->outstanding && !queue->unit->assumed &&
+           shortcut_enabled(SHORTCUT_AHEAD);
+}
+
 /* ---- Reads ---- */
 
 /* The read is made all the same, into the void, so that its event has the times of a real one. */
@@ -58,10 +72,15 @@ bool early_read(cl_command_queue queue, const struct place *place, void *to, boo
 {
     const bool profiles = wants_profile(queue, events);
     if (profiles && (!node_is_far(queue->unit->node) || place_size(place) > LARGEST_INLINE)) return false;
-    if (!has_nothing_to_wait_for(queue, events) || !write_behind_is_settled(queue)) return false;
-    const uint8_t *bytes = read_ahead_take(queue, place);
-    if (!bytes || !write_behind_skip_queue(queue, false)) return false;
-    memcpy(to, bytes, place_size(place));
+    if (!has_nothing_to_wait_for(queue, events) || !write_behind_is_settled(queue) ||
+        !host_is_up_to_date(queue))
+        return false;
+    const uint8_t *bytes =
+        !profiles && is_at_home(queue, place)
+            ? (const uint8_t *)place->memory->storage->host_pointer + place_span(place).start
+            : read_ahead_take(queue, place);
+    if (!bytes || !host_is_up_to_date(queue) || !write_behind_skip_queue(queue, false)) return false;
+    memmove(to, bytes, place_size(place));
     if (!(*status = earlier_error(queue, blocking)))
         *status = profiles ? read_for_profile(queue, place, events)
                            : give_event(queue, CL_COMMAND_READ_BUFFER, events);
@@ -81,12 +100,15 @@ bool early_map(void **address, cl_command_queue queue, const struct place *place
                bool blocking, struct events events, cl_int *status)
 {
     if (!shortcut_enabled(SHORTCUT_AHEAD) || wants_profile(queue, events) ||
-        !has_nothing_to_wait_for(queue, events) || !is_simple(place, flags))
+        !has_nothing_to_wait_for(queue, events) || !is_simple(place, flags) || !host_is_up_to_date(queue))
         return false;
     const bool needs_bytes = map_needs_bytes(place, flags);
     const uint8_t *bytes =
         needs_bytes && write_behind_is_settled(queue) ? read_ahead_take(queue, place) : NULL;
-    if (needs_bytes ? !bytes || !is_simple(place, flags) : !node_is_far(queue->unit->node)) return false;
+    if (memory_is_tracked(place->memory) ? !is_at_home(queue, place)
+        : needs_bytes                    ? !bytes || !is_simple(place, flags) || !host_is_up_to_date(queue)
+                                         : !node_is_far(queue->unit->node))
+        return false;
     if (!write_behind_skip_queue(queue, !needs_bytes && blocking && !events.out)) return false;
     if (!(*status = earlier_error(queue, blocking)) &&
         !(*status = give_event(queue, CL_COMMAND_MAP_BUFFER, events)))

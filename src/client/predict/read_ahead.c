@@ -67,7 +67,7 @@ static bool can_read(cl_command_queue queue, const struct place *place)
     cl_mem storage = place->memory->storage;
     const struct writers *writers = &storage->contents.writers;
     const struct replica *replica = memory_replica(storage, queue->unit);
-    return !storage->single_copy && (!writers->count || writers->queue == queue) && replica &&
+    return memory_is_ordinary(storage) && (!writers->count || writers->queue == queue) && replica &&
            instance_exists(&replica->instance) &&
            range_empty(replica_first_missing(replica, place_span(place))) &&
            !(place->memory->flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS));

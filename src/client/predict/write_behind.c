@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "client/memory/capacity.h"
+#include "client/memory/tracking/tracking.h"
 
 /* A queue's. The ids are those of events. */
 struct behind {
@@ -38,7 +39,7 @@ static bool has_room(const struct memory_command *write)
     const struct access *accesses = accesses_of(write, &count);
     for (const struct access *each = accesses; each < accesses + count; each++) {
         if (!each->mode) continue;
-        if (!each->replica) return false;
+        if (!each->replica || !memory_is_ordinary(each->memory)) return false;
         if (!each->replica->has_room && (!is_far(command->queue) || each->replica->was_doubted ||
                                          capacity_has_refused(command->queue->unit)))
             return false;
@@ -51,6 +52,7 @@ static enum nature nature_of(const struct command *command)
     const struct payload *payload = &command->payload;
     if (object_attachment(command->event, &stand_in_type)) return INCIDENTAL;
     if (command->event->status != CL_SUBMITTED || !dependencies_are_in_queue(command)) return UNFORESEEABLE;
+    if (tracking_has_writer(command)) return UNFORESEEABLE;
     const bool has_data = payload->direction == FROM_HOST && !payload->streamed;
     if (!command->admission.needed)
         return has_data && !command->operation->prepare ? INCIDENTAL : UNFORESEEABLE;

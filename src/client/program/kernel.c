@@ -8,6 +8,7 @@ static void destroy_kernel(struct object *object)
     free(kernel->arguments);
     free(kernel->infos);
     bytes_free(&kernel->svm_pointers);
+    bytes_free(&kernel->usm_pointers);
     kernel->program->kernels_attached--;
     object_drop(kernel->program);
 }
@@ -52,7 +53,9 @@ cl_int kernel_clone(cl_kernel *made, cl_kernel source)
     TRY(kernel_create(made, source->program, source->signature->record.name));
     cl_kernel clone = *made;
     bytes_put(&clone->svm_pointers, source->svm_pointers.data, source->svm_pointers.size);
-    bool failed = clone->svm_pointers.failed;
+    bytes_put(&clone->usm_pointers, source->usm_pointers.data, source->usm_pointers.size);
+    clone->reached_kinds = source->reached_kinds;
+    bool failed = clone->svm_pointers.failed || clone->usm_pointers.failed;
     for (uint32_t i = 0; i < source->signature->record.parameter_count; i++) {
         struct argument *copy = &clone->arguments[i];
         *copy = source->arguments[i];

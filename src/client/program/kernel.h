@@ -21,7 +21,8 @@ struct _cl_kernel {
         *infos; /* for each of the program's targets; NULL where that has no executable */
     const struct kernel_info *signature;
     struct argument *arguments;
-    struct bytes svm_pointers;
+    struct bytes svm_pointers, usm_pointers;
+    unsigned reached_kinds; /* of allocation, by stored pointers */
 };
 
 /* A kernel as one device has it. */

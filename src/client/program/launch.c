@@ -1,5 +1,6 @@
 #include "client/program/launch.h"
 
+#include "client/program/reach.h"
 #include "client/program/read_only.h"
 #include "client/program/sampler.h"
 
@@ -18,6 +19,8 @@ struct launch {
     uint32_t kernel, argument_count;
     struct work_size size;
     struct blob svm_pointers;
+    struct wire_reach usm;
+    struct reach reach;
     struct launch_argument arguments[]; /* followed by the bytes of all blobs */
 };
 
@@ -25,7 +28,7 @@ struct launch {
 
 static size_t size_for(cl_kernel kernel)
 {
-    size_t size = sizeof(struct launch) + kernel->svm_pointers.size;
+    size_t size = sizeof(struct launch) + kernel->svm_pointers.size + kernel->usm_pointers.size;
     for (uint32_t i = 0; i < kernel->signature->record.parameter_count; i++)
         size += sizeof(struct launch_argument) + kernel->arguments[i].value.size;
     return size;
@@ -48,6 +51,7 @@ static void fill_in(struct launch *launch, cl_kernel kernel, const struct varian
     launch->argument_count = kernel->signature->record.parameter_count;
     uint8_t *room = (uint8_t *)&launch->arguments[launch->argument_count];
     launch->svm_pointers = copy_to(&room, &kernel->svm_pointers);
+    launch->usm = (struct wire_reach){kernel->reached_kinds, copy_to(&room, &kernel->usm_pointers)};
     for (uint32_t i = 0; i < launch->argument_count; i++) {
         const struct argument *argument = &kernel->arguments[i];
         launch->arguments[i] = (struct launch_argument){argument->form, argument->number, argument->object,
@@ -55,11 +59,15 @@ static void fill_in(struct launch *launch, cl_kernel kernel, const struct varian
     }
 }
 
+/* A driver that works in place knows nothing of our allocations, and needs no word of them. */
 static void put(const struct launch *launch, const struct unit *unit, struct bytes *out)
 {
+    const bool has_usm = launch->usm.kinds || launch->usm.pointers.size;
+    const bool tells = (has_usm || launch->svm_pointers.size) && !driver_works_in_place(unit->driver);
     const struct work_size *size = &launch->size;
     WIRE_PUT(out, launch, id_on(launch->build, unit), launch->kernel, size->dimensions, size->offset,
-             size->global, size->local, launch->svm_pointers);
+             size->global, size->local, tells ? launch->svm_pointers : (struct blob){0});
+    if (tells && has_usm) wire_put_reach(out, &launch->usm);
     for (const struct launch_argument *each = launch->arguments;
          each < launch->arguments + launch->argument_count; each++)
         WIRE_PUT(out, argument, each->form, each->object ? id_on(each->object, unit) : each->number,
@@ -91,6 +99,7 @@ static cl_int prepare_launch(struct command *command)
     }
     place_other_arguments(launch, command->queue->unit);
     command->queue->unit->commands.launches++;
+    reach_prepare(&launch->reach, &launch->base);
     return coherence_plan(command);
 }
 
@@ -107,6 +116,7 @@ static cl_int end_launch(struct command *command, cl_int status)
         if (object && object->kind != KIND_MEMORY) object_drop(object);
     }
     object_drop(launch->build);
+    reach_end(&launch->reach, &launch->base);
     return coherence_settle(command, status);
 }
 
@@ -162,6 +172,7 @@ cl_int launch_open(struct command **opened, cl_command_queue queue, cl_command_t
         else
             object_hold(argument->object);
     }
+    reach_open(&launch->reach, &launch->base, kernel, variant->info);
     *opened = &launch->base.command;
     (*opened)->kernel_name = variant->info->record.name;
     (*opened)->admission.arguments = bytes - sizeof *launch;

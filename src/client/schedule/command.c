@@ -269,7 +269,9 @@ bool command_take_done(struct node *node, const struct wire_done *done)
     struct command *command = find_sent(node, done->id);
     if (!command) return true;
     if (command->payload.motion == MOVING) return false;
-    if (done->status > CL_COMPLETE || (done->status == CL_COMPLETE && !payload_take(command, done->data))) {
+    bool (*take)(struct command *, struct blob) =
+        command->operation->take ? command->operation->take : payload_take;
+    if (done->status > CL_COMPLETE || (done->status == CL_COMPLETE && !take(command, done->data))) {
         link_close(node->link, "it reported a command as complete without its data");
         return true;
     }

@@ -11,7 +11,7 @@
 #include "client/schedule/dependency.h"
 #include "client/schedule/payload.h"
 
-/* A kind of command. `prepare` and `end` may be NULL. */
+/* A kind of command. All but `encode` may be NULL. */
 struct operation {
     const char *name;
     /* Runs once nothing holds the command back, and may add more to wait for. It runs again after
@@ -21,6 +21,8 @@ struct operation {
     void (*encode)(const struct command *command, struct bytes *out);
     /* Runs just before the event ends, however far the command has come. Returns the event's status. */
     cl_int (*end)(struct command *command, cl_int status);
+    /* Takes the data of its success, in place of a payload. Returns false if that is malformed. */
+    bool (*take)(struct command *command, struct blob data);
 };
 
 struct command {

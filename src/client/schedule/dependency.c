@@ -161,6 +161,23 @@ bool dependencies_are_in_queue(const struct command *command)
     return true;
 }
 
+void dependencies_put_events(const struct command *command, struct bytes *events)
+{
+    const struct dependency *dependency;
+    if (queue_in_order(command->queue) && command != command->queue->outstanding)
+        bytes_put(events, &command->prev->event, sizeof(cl_event));
+    LL_FOREACH (command->dependencies.list, dependency)
+        if (!has_ended(dependency->event)) bytes_put(events, &dependency->event, sizeof(cl_event));
+}
+
+bool dependencies_have_ended(const struct command *command)
+{
+    const struct dependency *dependency;
+    LL_FOREACH (command->dependencies.list, dependency)
+        if (!has_ended(dependency->event)) return false;
+    return true;
+}
+
 void dependencies_put_ids(const struct command *command, struct bytes *ids)
 {
     const struct dependency *dependency;

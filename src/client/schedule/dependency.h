@@ -39,6 +39,10 @@ cl_int dependencies_check(struct command *command);
 cl_int dependencies_take_failed_delivery(struct command *command);
 /* Whether all that it still waits for are commands of its own queue. */
 bool dependencies_are_in_queue(const struct command *command);
+/* Appends the events that it comes after and that have not ended, with the one before it in an in-order
+ * queue. */
+void dependencies_put_events(const struct command *command, struct bytes *events);
+bool dependencies_have_ended(const struct command *command);
 /* Appends the ids of the commands that the worker has to wait for. */
 void dependencies_put_ids(const struct command *command, struct bytes *ids);
 

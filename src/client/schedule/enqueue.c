@@ -59,6 +59,14 @@ cl_int command_await_acceptance(cl_event event, void *accepted)
     return refused ? status : CL_SUCCESS;
 }
 
+static cl_int block(cl_event event, cl_int (*wait)(cl_event event, void *data), void *data)
+{
+    if (wait == command_await_acceptance) return wait(event, data);
+    result_handlers.anticipate(&event, 1);
+    const cl_int status = wait(event, data), lost = result_handlers.await(event->object.context);
+    return status ? status : lost;
+}
+
 cl_int command_close_with(struct command *command, cl_int (*wait)(cl_event event, void *data), void *data,
                           struct events events)
 {
@@ -68,7 +76,7 @@ cl_int command_close_with(struct command *command, cl_int (*wait)(cl_event event
     command->quiet = wait != NULL;
     command_launch(command);
     commands_advance();
-    cl_int status = wait ? wait(event, data) : CL_SUCCESS;
+    cl_int status = wait ? block(event, wait, data) : CL_SUCCESS;
     if (status == CL_SUCCESS && events.out) {
         TRY(object_publish(event));
         *events.out = event;
@@ -96,6 +104,19 @@ static bool has_finished(void *argument)
     return !oldest || oldest->event->object.id > finish->later_id;
 }
 
+static void anticipate_results(cl_command_queue queue)
+{
+    struct bytes events = {0};
+    const struct command *command;
+    if (!queue->outstanding || !result_handlers.may_be_needed(queue->object.context)) return;
+    if (queue_in_order(queue) && queue->gate)
+        bytes_put(&events, &queue->gate->event, sizeof(cl_event));
+    else
+        DL_FOREACH (queue->outstanding, command) bytes_put(&events, &command->event, sizeof(cl_event));
+    result_handlers.anticipate((const cl_event *)(void *)events.data, events.size / sizeof(cl_event));
+    bytes_free(&events);
+}
+
 cl_int queue_finish(cl_command_queue queue)
 {
     return queue_finish_before(queue, object_reserve_id());
@@ -103,10 +124,11 @@ cl_int queue_finish(cl_command_queue queue)
 
 cl_int queue_finish_before(cl_command_queue queue, uint64_t later_id)
 {
+    anticipate_results(queue);
     client_wait(has_finished, &(struct finish){object_hold(queue), later_id});
-    cl_int status = queue_take_error(queue);
+    const cl_int lost = result_handlers.await(queue->object.context), status = queue_take_error(queue);
     object_drop(queue);
-    return status;
+    return status ? status : lost;
 }
 
 void marker_encode(const struct command *command, struct bytes *out)

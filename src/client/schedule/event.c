@@ -8,8 +8,11 @@ struct event_callback {
     cl_int status; /* that it waits for; then the one that it is told */
     event_function function;
     void *data;
+    bool needs_results;
     struct event_callback *prev, *next;
 };
+
+struct result_handlers result_handlers;
 
 static size_t waiting_callbacks;
 
@@ -18,9 +21,26 @@ bool events_have_callbacks(void)
     return waiting_callbacks > 0;
 }
 
+void event_await_results(cl_event event)
+{
+    const cl_int lost = event->queue ? result_handlers.await(event->object.context) : CL_SUCCESS;
+    if (lost && event->status == CL_COMPLETE)
+        event->status = lost;
+    else if (lost)
+        event->queue->error = lost;
+}
+
+static void await_results(struct event_callback *callback)
+{
+    HOLDING(&client_loop.lock);
+    event_await_results(callback->event);
+    callback->status = callback->event->status;
+}
+
 static void run_callback(struct job *job)
 {
     struct event_callback *callback = (struct event_callback *)job;
+    if (callback->needs_results) await_results(callback);
     callback->function(callback->event, callback->status, callback->data);
     LOCKED;
     object_drop(callback->event);
@@ -34,6 +54,8 @@ static void post_due_callbacks(cl_event event)
         DL_FOREACH_SAFE (event->callbacks[status], callback, following) {
             waiting_callbacks--;
             if (event->status < 0) callback->status = event->status;
+            callback->needs_results =
+                status == CL_COMPLETE && result_handlers.may_be_needed(event->object.context);
             object_hold(event);
             client_call_back(&callback->job);
         }
@@ -45,9 +67,10 @@ cl_int event_add_callback(cl_event event, cl_int status, event_function function
 {
     struct event_callback *callback = malloc(sizeof *callback);
     if (!callback) return CL_OUT_OF_HOST_MEMORY;
-    *callback = (struct event_callback){{.run = run_callback}, event, status, function, data, NULL, NULL};
+    *callback = (struct event_callback){{.run = run_callback}, event, status, function, data};
     DL_APPEND(event->callbacks[status], callback);
     waiting_callbacks++;
+    if (status == CL_COMPLETE) result_handlers.anticipate(&event, 1);
     post_due_callbacks(event);
     if (event->callbacks[status]) loop_hand_over(&client_loop);
     return CL_SUCCESS;

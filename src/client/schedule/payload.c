@@ -36,6 +36,12 @@ void payloads_wait_for_filling(struct command *command, struct range addresses)
     }
 }
 
+const struct command *payloads_first_filling(struct range addresses)
+{
+    struct interval *first = filling.root ? intervals_next(&filling, addresses, NULL) : NULL;
+    return first ? CONTAINER_OF(first, struct command, payload.filling) : NULL;
+}
+
 static struct blob packed(const struct region *region, struct bytes *scratch)
 {
     if (region->row_bytes == region->size) return (struct blob){region->base, region->size};
@@ -72,8 +78,7 @@ struct blob payload_begin(struct command *command, struct bytes *scratch)
         intervals_add(&filling, &payload->filling, addresses);
     else if (small && !intervals_overlap(&filling, addresses))
         data = packed(&payload->host, scratch);
-    payload->streamed =
-        payload->direction == FROM_HOST ? !data.size : payload->direction == TO_HOST && !small;
+    payload->streamed = payload->direction == FROM_HOST ? !data.size : !small;
     streaming += payload->streamed;
     return data;
 }

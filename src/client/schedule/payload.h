@@ -11,8 +11,7 @@ enum direction {
     NO_TRANSFER,
     TO_HOST,
     FROM_HOST,
-    ON_HOST, /* the operation fills the memory itself, at its end */
-    RESULT,  /* a few bytes that always come with `done` */
+    RESULT, /* a few bytes that always come with `done` */
 };
 
 struct payload {
@@ -52,6 +51,9 @@ void payload_end(struct command *command);
 
 /* Has a command wait for those that have left and are yet to fill some of these addresses. */
 void payloads_wait_for_filling(struct command *command, struct range addresses);
+
+/* One of those commands, or NULL. */
+const struct command *payloads_first_filling(struct range addresses);
 
 /* Whether a worker is going to ask for data. */
 bool payloads_streaming(void);

@@ -22,6 +22,7 @@ static const char *const passed_extensions[] = {
     "cl_khr_depth_images",
     "cl_khr_spir",
     "cl_intel_device_partition_by_names",
+    "cl_intel_unified_shared_memory",
     /* They only add queries. */
     "cl_*_device_attribute_query",
     "cl_khr_pci_bus_info",
@@ -134,9 +135,35 @@ void capabilities_cap_version(struct memo **facts, cl_uint name)
     bytes_free(&capped);
 }
 
+bool capabilities_work_in_place(const struct memo *facts)
+{
+    const cl_device_type type = fact_number(facts, CL_DEVICE_TYPE);
+    return (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU &&
+           fact_number(facts, CL_DEVICE_HOST_UNIFIED_MEMORY) &&
+           fact_number(facts, CL_DEVICE_ADDRESS_BITS) == 64;
+}
+
+/* The host and a device work on copies, so nothing is atomic or concurrent between them. A worker takes host
+ * memory for a shared allocation that it could not touch while kernels run. */
+static void mask_usm(struct memo **facts)
+{
+    const cl_ulong access = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
+    const bool in_place = capabilities_work_in_place(*facts);
+    const bool can_share = in_place || fact_number(*facts, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL) ||
+                           fact_number(*facts, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL) &
+                               CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+    keep_bits(facts, CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+              access | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL);
+    keep_bits(facts, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, access);
+    keep_bits(facts, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, can_share ? access : 0);
+    keep_bits(facts, CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, in_place ? access : 0);
+    keep_bits(facts, CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, 0);
+}
+
 void capabilities_mask(struct memo **facts)
 {
     const cl_version forwarded = FORWARDED_VERSION;
+    mask_usm(facts);
     filter_extension_text(facts);
     filter_versioned_list(facts, CL_DEVICE_EXTENSIONS_WITH_VERSION);
     filter_versioned_list(facts, CL_DEVICE_OPENCL_C_ALL_VERSIONS);

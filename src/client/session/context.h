@@ -13,7 +13,7 @@ struct unit {
     unsigned index;
     struct instance instance; /* of the native context */
     unsigned bindings;        /* how often that has been made */
-    /* Objects whose state no recipe restores, such as SVM. While there are any, it is not bound anew. */
+    /* Objects whose state no recipe restores, such as pipes. While there are any, it is not bound anew. */
     size_t irreplaceable;
     struct command *assumed; /* see command_assume_end */
     struct unit_counts {

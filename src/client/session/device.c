@@ -35,6 +35,7 @@ void device_set_facts(cl_device_id device, struct memo *facts)
     memos_free(&device->facts);
     memos_free(&device->object.memos);
     device->facts = facts;
+    device->works_in_place = capabilities_work_in_place(facts);
     capabilities_mask(&device->facts);
     note_limits(device);
 }

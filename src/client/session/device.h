@@ -34,6 +34,7 @@ struct _cl_device_id {
     /* What every launch or buffer is checked against. */
     size_t largest_group, largest_items[3], local_memory, largest_allocation, base_alignment;
     bool narrow_addresses;
+    bool works_in_place; /* in any memory of its worker's, as a CPU does */
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `device` is declared
@@ -76,6 +77,14 @@ static inline struct node *device_node(cl_device_id device)
 static inline bool device_at_least(cl_device_id device, cl_uint major, cl_uint minor)
 {
     return device->version >= CL_MAKE_VERSION(major, minor, 0);
+}
+
+/* Such a driver can be given any address. */
+static inline bool driver_works_in_place(const struct driver *driver)
+{
+    for (cl_device_id device = driver->devices; device; device = device->next)
+        if (!device->works_in_place) return false;
+    return true;
 }
 
 static inline bool device_lost(cl_device_id device)

@@ -70,6 +70,8 @@ extern struct escort_handlers {
     void (*changed)(struct escort *escort, uint64_t id, struct range range);
     /* A command's data has crossed the bulk stream. */
     void (*streamed)(struct escort *escort, uint64_t id, const struct region *host, bool to_host);
+    /* A replay is to make this call here. Nothing is sent now. */
+    void (*replay_only)(struct escort *escort, uint64_t id, struct blob request);
     /* The program has made state that no recipe restores. */
     void (*pinned)(struct escort *escort, const char *what);
     bool (*allows_direct)(const struct escort *escort);

@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 
-enum { PROTOCOL_VERSION = 3, LONGEST_RELEASE = 32 };
+enum { PROTOCOL_VERSION = 4, LONGEST_RELEASE = 32 };
 
 /* `release` is the other end's version of Yonder as it has told it, or empty. */
 void version_explain(struct problem *problem, bool this_is_server, uint32_t their_protocol,

@@ -1,4 +1,5 @@
 /* A worker: loads the drivers, waits for the listener to pass it a client, serves that one, and exits. */
+#include "base/page_watch.h"
 #include "net/transport/local.h"
 #include "server/broker.h"
 #include "server/confinement/confinement.h"
@@ -76,6 +77,7 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN); /* our process group is in the background */
     if (!account_attach(account) || !output_capture()) return 1;
+    page_watches_prepare();
     if (setup.is_confined && !confine()) _exit(1);
     if (setup.purpose == TO_TRY_BINARY) _exit(binary_trial_for_listener(setup.platform));
     if (setup.purpose == TO_DIAGNOSE) refusals_watch(report_refusal);

@@ -83,7 +83,7 @@ static void answer_call(struct cursor request)
         if (partition.first_id) describe_device(partition.first_id);
     } else if (wire_peek(&request) != WIRE_TAG_adopt && wire_peek(&request) != WIRE_TAG_departure &&
                wire_peek(&request) != WIRE_TAG_expect_peer && wire_peek(&request) != WIRE_TAG_dial_peer) {
-        SAY(value, U64S(wire_peek(&request) == WIRE_TAG_make_svm ? FREE_ADDRESS : 2, 2));
+        SAY(value, U64S(wire_peek(&request) == WIRE_TAG_make_allocation ? FREE_ADDRESS : 2, 2));
     }
 }
 

@@ -58,7 +58,7 @@ static void make_memory(uint64_t queue_flags)
     TELL(make_queue, QUEUE_ID, CONTEXT_ID, device, queue_flags);
     TELL(make_buffer, BUFFER_ID, CONTEXT_ID, 0, LARGE);
     TELL(make_image, IMAGE_ID, CONTEXT_ID, 0, 0, CL_MEM_OBJECT_IMAGE3D, 3, 0, {{1024, 256, 5}});
-    ASK(make_svm, SVM_ID, CONTEXT_ID, 0, 4096);
+    ASK(make_allocation, SVM_ID, CONTEXT_ID, 0, 4096, ALLOCATION_SVM, device);
 }
 
 static void start_program(uint64_t id, enum program_origin origin, enum program_step step)

@@ -12,6 +12,7 @@ cl_int box_decode(struct cursor *in, struct vec3 extent, struct box *box)
     for (int i = 0; i < 3; i++)
         if (__builtin_mul_overflow(box->size, extent.at[i], &box->size) || box->size == 0)
             return CL_INVALID_VALUE;
+    if (!memory->object.handle) return CL_INVALID_MEM_OBJECT;
     if (memory->object.kind != KIND_SVM) return CL_SUCCESS; /* the driver checks the others */
     bool inside =
         box_is_linear(box) && box->size <= memory->size && box_offset(box) <= memory->size - box->size;
@@ -28,11 +29,16 @@ cl_int box_decode_transfer(struct cursor *in, struct box *box)
 
 static const size_t corner[3];
 
+static cl_int copy_by_address(const struct enqueue *how, const struct box *box, void *to, const void *from)
+{
+    const clEnqueueMemcpyINTEL_fn copy = box->memory->usm ? box->memory->usm->copy : clEnqueueSVMMemcpy;
+    return copy(how->queue, CL_FALSE, to, from, box->size, EVENTS(how));
+}
+
 cl_int box_read(const struct enqueue *how, const struct box *box, void *to)
 {
     const struct object *from = &box->memory->object;
-    if (from->kind == KIND_SVM)
-        return clEnqueueSVMMemcpy(how->queue, CL_FALSE, to, box_svm_address(box), box->size, EVENTS(how));
+    if (from->kind == KIND_SVM) return copy_by_address(how, box, to, box_svm_address(box));
     if (from->kind == KIND_IMAGE)
         return clEnqueueReadImage(how->queue, from->memory, CL_FALSE, box->origin.at, box->extent.at, 0, 0,
                                   to, EVENTS(how));
@@ -46,8 +52,7 @@ cl_int box_read(const struct enqueue *how, const struct box *box, void *to)
 cl_int box_write(const struct enqueue *how, const struct box *box, const void *from)
 {
     const struct object *to = &box->memory->object;
-    if (to->kind == KIND_SVM)
-        return clEnqueueSVMMemcpy(how->queue, CL_FALSE, box_svm_address(box), from, box->size, EVENTS(how));
+    if (to->kind == KIND_SVM) return copy_by_address(how, box, box_svm_address(box), from);
     if (to->kind == KIND_IMAGE)
         return clEnqueueWriteImage(how->queue, to->memory, CL_FALSE, box->origin.at, box->extent.at, 0, 0,
                                    from, EVENTS(how));

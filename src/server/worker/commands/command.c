@@ -2,6 +2,7 @@
 
 #include "server/worker/commands/events.h"
 #include "server/worker/commands/transfer.h"
+#include "server/worker/objects/twins.h"
 #include "server/worker/session/limits.h"
 #include "server/worker/session/session.h"
 
@@ -39,9 +40,25 @@ static void take_stamps(struct command *command)
 void command_poll(struct command *command)
 {
     if (command->status <= CL_COMPLETE) return;
+    if (command_needs_no_driver(command)) {
+        command->status = CL_COMPLETE;
+        return;
+    }
     command->status = command->transfer ? transfer_advance(command->transfer)
                                         : event_state(command->event, command->queue->device);
     if (command->status == CL_COMPLETE && command->asked.flags & COMMAND_PROFILED) take_stamps(command);
+}
+
+/* No other end is reported in between, so it has the changes of all that the client knows to have ended. */
+static struct blob collect(const struct command *command)
+{
+    static struct bytes collected;
+    struct cursor in = cursor_over(command->operation);
+    struct wire_collect asked;
+    wire_get_collect(&in, &asked);
+    collected.size = 0;
+    twins_collect(command->queue->object.parent, &asked, &collected);
+    return bytes_blob(&collected);
 }
 
 void command_report_end(struct command *command)
@@ -57,6 +74,7 @@ void command_report_end(struct command *command)
         checksum = digest_sum(done.data);
         done.data = BLOB_OF(checksum);
     }
+    if (completed && command->tag == WIRE_TAG_collect) done.data = collect(command);
     if (completed && command->stamps)
         done.stamps = (struct blob){command->stamps, STAMP_COUNT * sizeof(cl_ulong)};
     wire_put_done(session_begin(), &done);

@@ -44,6 +44,11 @@ struct command {
     uint8_t message[];
 };
 
+static inline bool command_needs_no_driver(const struct command *command)
+{
+    return command->tag == WIRE_TAG_patch || command->tag == WIRE_TAG_collect;
+}
+
 /* Updates the status of one that has started. */
 void command_poll(struct command *command);
 /* Tells the client. Does not call the driver. */

@@ -4,6 +4,7 @@
 #include "server/worker/commands/launch.h"
 #include "server/worker/commands/transfer.h"
 #include "server/worker/objects/devices.h"
+#include "server/worker/objects/twins.h"
 #include "server/worker/session/limits.h"
 #include "server/worker/session/session.h"
 
@@ -28,7 +29,11 @@ static cl_int copy_boxes(const struct enqueue *how, const struct box *from, cons
     const size_t *extent = from->extent.at;
     switch (source->kind | target->kind) {
     case KIND_BUFFER: return copy_between_buffers(how, from, to);
-    case KIND_SVM: return box_read(how, from, box_svm_address(to));
+    case KIND_SVM:
+    case KIND_SVM | KIND_BUFFER:
+        if (target->kind == KIND_SVM && (source->kind == KIND_BUFFER || from->memory->usm))
+            return box_read(how, from, box_svm_address(to));
+        return box_write(how, to, box_svm_address(from));
     case KIND_IMAGE:
         return clEnqueueCopyImage(how->queue, source->memory, target->memory, from->origin.at, to->origin.at,
                                   extent, EVENTS(how));
@@ -53,6 +58,9 @@ static cl_int enqueue_copy(const struct enqueue *how, const struct wire_copy *co
 static cl_int fill_box(const struct enqueue *how, const struct box *box, const void *pattern, size_t size)
 {
     const struct object *target = &box->memory->object;
+    if (box->memory->usm)
+        return box->memory->usm->fill(how->queue, box_svm_address(box), pattern, size, box->size,
+                                      EVENTS(how));
     if (target->kind == KIND_SVM)
         return clEnqueueSVMMemFill(how->queue, box_svm_address(box), pattern, size, box->size, EVENTS(how));
     if (target->kind == KIND_IMAGE)
@@ -133,6 +141,13 @@ static cl_int enqueue_transfer(struct command *command, const struct enqueue *ho
     return DRIVER_ALLOCATING(box_read(how, &box, command->data.memory));
 }
 
+/* It needs no driver, and is done at once. */
+static cl_int apply_patch(struct cursor *in)
+{
+    struct wire_changes changes;
+    return wire_get_changes(in, &changes) ? twin_patch(&changes) : CL_INVALID_VALUE;
+}
+
 /* ---- A command ---- */
 
 static cl_int enqueue_operation(struct command *command, const struct enqueue *how, struct cursor *in)
@@ -150,6 +165,8 @@ static cl_int enqueue_operation(struct command *command, const struct enqueue *h
     if (wire_get_fill(in, &fill)) return enqueue_fill(how, &fill, in);
     if (wire_get_migrate(in, &migrate)) return enqueue_migrate(how, &migrate);
     if (command->tag == WIRE_TAG_digest) return enqueue_digest(command, how, in);
+    if (wire_get_patch(in, &(struct wire_patch){0})) return apply_patch(in);
+    if (wire_get_collect(in, &(struct wire_collect){0})) return CL_SUCCESS; /* its work is its report */
     in->failed = true;
     return CL_INVALID_OPERATION;
 }

@@ -42,8 +42,9 @@ struct argument {
 struct call {
     struct argument *arguments, *usual; /* the second is on the stack */
     size_t count, room;
-    bool has_svm;
+    const struct device *device;
     struct blob svm_pointers;
+    struct wire_reach reach;
     kernel_user use;
     void *data;
 };
@@ -82,7 +83,8 @@ static cl_int set_value(cl_kernel kernel, cl_uint index, struct blob value)
     return clSetKernelArg(kernel, index, value.size, memcpy(aligned, value.data, value.size));
 }
 
-static cl_int set_argument(cl_kernel kernel, cl_uint index, const struct argument *argument, bool has_svm)
+static cl_int set_argument(cl_kernel kernel, cl_uint index, const struct argument *argument,
+                           const struct device *device)
 {
     const struct wire_argument *asked = &argument->asked;
     switch (asked->form) {
@@ -92,29 +94,54 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, const struct argumen
         return clSetKernelArg(kernel, index, sizeof argument->handle,
                               asked->number ? &argument->handle : NULL);
     case FORM_SVM:
-        return has_svm ? clSetKernelArgSVMPointer(kernel, index, (void *)(uintptr_t)asked->number)
-                       : CL_INVALID_OPERATION;
+        return device_at_least(device, 2, 0)
+                   ? clSetKernelArgSVMPointer(kernel, index, (void *)(uintptr_t)asked->number)
+                   : CL_INVALID_OPERATION;
+    case FORM_USM:
+        return device->usm.free ? device->usm.set_argument(kernel, index, (void *)(uintptr_t)asked->number)
+                                : CL_INVALID_OPERATION;
     default: return CL_INVALID_ARG_VALUE;
     }
 }
 
-static cl_int set_svm_pointers(struct kernel *kernel, struct blob pointers)
+static cl_int set_pointers(cl_kernel kernel, cl_kernel_exec_info name, struct blob pointers, bool *has_any)
 {
-    if (!pointers.size && !kernel->has_svm_pointers) return CL_SUCCESS;
+    if (!pointers.size && !*has_any) return CL_SUCCESS;
     void *aligned = blob_copy(pointers);
     if (!aligned) return CL_OUT_OF_HOST_MEMORY;
-    cl_int status = clSetKernelExecInfo(kernel->handle, CL_KERNEL_EXEC_INFO_SVM_PTRS, pointers.size, aligned);
+    cl_int status = clSetKernelExecInfo(kernel, name, pointers.size, aligned);
     free(aligned);
-    kernel->has_svm_pointers = pointers.size > 0;
+    *has_any = pointers.size > 0;
     return pointers.size ? status : CL_SUCCESS; /* not every driver lets the list be emptied */
+}
+
+/* A shared allocation may be one of the host's here. */
+static cl_int set_reach(struct kernel *kernel, const struct wire_reach *reach)
+{
+    static const struct {
+        cl_kernel_exec_info name;
+        unsigned kinds;
+    } switches[] = {{CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, ALLOCATION_DEVICE},
+                    {CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL, ALLOCATION_HOST | ALLOCATION_SHARED},
+                    {CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, ALLOCATION_SHARED}};
+    for (size_t i = 0; kernel->reach != reach->kinds && i < COUNT(switches); i++) {
+        const cl_bool is_on = (reach->kinds & switches[i].kinds) != 0;
+        TRY(clSetKernelExecInfo(kernel->handle, switches[i].name, sizeof is_on, &is_on));
+    }
+    kernel->reach = reach->kinds;
+    return set_pointers(kernel->handle, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, reach->pointers,
+                        &kernel->has_usm_pointers);
 }
 
 static cl_int set_and_use(struct kernel *kernel, void *data)
 {
     const struct call *call = data;
     for (cl_uint i = 0; i < call->count; i++)
-        TRY(set_argument(kernel->handle, i, &call->arguments[i], call->has_svm));
-    if (call->has_svm) TRY(set_svm_pointers(kernel, call->svm_pointers));
+        TRY(set_argument(kernel->handle, i, &call->arguments[i], call->device));
+    if (device_at_least(call->device, 2, 0))
+        TRY(set_pointers(kernel->handle, CL_KERNEL_EXEC_INFO_SVM_PTRS, call->svm_pointers,
+                         &kernel->has_svm_pointers));
+    if (call->device->usm.free) TRY(set_reach(kernel, &call->reach));
     return call->use(kernel, call->data);
 }
 
@@ -125,8 +152,8 @@ cl_int launch_with_arguments(const struct wire_launch *launch, struct cursor *ar
     struct kernel *kernel = kernel_find(launch->program, launch->kernel, &status);
     if (!kernel || launch->dimensions > 3) return status;
     struct argument usual[USUAL_ARGUMENTS];
-    struct call call = {usual, usual, 0, COUNT(usual), device_at_least(device, 2, 0), launch->svm_pointers,
-                        use,   data};
+    struct call call = {usual, usual, 0, COUNT(usual), device, launch->svm_pointers, .use = use, data};
+    wire_get_reach(arguments, &call.reach);
     status = decode_arguments(&call, arguments);
     if (!status) status = launch_borrow_kernel(kernel, set_and_use, &call);
     if (call.arguments != usual) free(call.arguments);

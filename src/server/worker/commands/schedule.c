@@ -74,7 +74,7 @@ static bool is_streamed(const struct command *command)
 /* A digest shares its native queue with transfers, which it must not hold up while a long kernel runs. */
 static bool starts_after_its_waits(const struct command *command)
 {
-    return is_streamed(command) || command->tag == WIRE_TAG_digest;
+    return is_streamed(command) || command->tag == WIRE_TAG_digest || command_needs_no_driver(command);
 }
 
 static bool waits_allow_start(const struct command *command)
@@ -271,7 +271,7 @@ static void start(struct command *command)
         request_reply(&(struct request){.ticket = command->start_ticket}, start_status(command));
     DL_DELETE(queue->held, command);
     add_to_running(command);
-    queue->unflushed = true;
+    queue->unflushed |= !command_needs_no_driver(command);
     DL_FOREACH (command->waiters, wait) {
         update_wait(wait);
         add_if_ready(wait->waiter);

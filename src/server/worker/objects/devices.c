@@ -39,19 +39,26 @@ void *device_function(const struct device *device, const char *name)
                                          : NULL;
 }
 
-void device_describe(const struct device *device, struct bytes *out)
+static void put_facts(const struct device *device, cl_uint first, cl_uint last, struct bytes *out)
 {
     struct bytes value = {0};
-    WIRE_PUT(out, device, device->object.id);
-    for (size_t i = 0; i < COUNT(usual_queries) && device->version >= usual_queries[i].since; i++) {
-        for (cl_uint name = usual_queries[i].first; name <= usual_queries[i].last; name++) {
-            if (name == CL_DEVICE_PARENT_DEVICE) continue;
-            cl_int status = GET_INFO(&value, clGetDeviceInfo, device->object.device, name);
-            usage_cap_answer(name, &value);
-            WIRE_PUT(out, fact, name, status, bytes_blob(&value));
-        }
+    for (cl_uint name = first; name <= last; name++) {
+        if (name == CL_DEVICE_PARENT_DEVICE) continue;
+        cl_int status = GET_INFO(&value, clGetDeviceInfo, device->object.device, name);
+        usage_cap_answer(name, &value);
+        WIRE_PUT(out, fact, name, status, bytes_blob(&value));
     }
     bytes_free(&value);
+}
+
+void device_describe(const struct device *device, struct bytes *out)
+{
+    WIRE_PUT(out, device, device->object.id);
+    for (size_t i = 0; i < COUNT(usual_queries) && device->version >= usual_queries[i].since; i++)
+        put_facts(device, usual_queries[i].first, usual_queries[i].last, out);
+    if (device->usm.free)
+        put_facts(device, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+                  CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, out);
 }
 
 /* OpenCL 1.0 did not ask for it. Oclgrind runs kernels inside its calls, and takes no locks. */
@@ -79,6 +86,7 @@ static struct device *add_device(uint64_t id, cl_device_id handle, cl_platform_i
     device->index = parent ? parent->index : NOT_SERVED;
     device->unified = unified;
     device->is_cpu = (type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) == CL_DEVICE_TYPE_CPU;
+    if (device_at_least(device, 1, 2)) device->usm = usm_of(platform, handle);
     device->thread_safe = is_thread_safe(device);
     bytes_free(&version);
     return device;

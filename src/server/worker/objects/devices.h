@@ -27,3 +27,10 @@ static inline bool device_at_least(const struct device *device, cl_uint major, c
 {
     return device->version >= CL_MAKE_VERSION(major, minor, 0);
 }
+
+/* The whole device, which lasts as long as the process. */
+static inline const struct device *device_root(const struct device *device)
+{
+    while (device->object.parent) device = (const struct device *)device->object.parent;
+    return device;
+}

@@ -121,6 +121,8 @@ static void release_in_driver(const struct object *object)
 {
     if (object->kind & KIND_MEMORY)
         clReleaseMemObject(object->memory);
+    else if (object->kind == KIND_SVM && ((const struct memory *)object)->usm)
+        ((const struct memory *)object)->usm->free(object->parent->context, object->handle);
     else if (object->kind == KIND_SVM)
         clSVMFree(object->parent->context, object->handle);
     else if (object->kind == KIND_SAMPLER)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/containers.h"
+#include "server/worker/objects/usm.h"
 #include "server/worker/session/role.h"
 #include "wire/opencl.h"
 #include "wire/sharing.h"
@@ -14,7 +15,7 @@ enum kind {
     KIND_BUFFER = 1 << 3,
     KIND_IMAGE = 1 << 4,
     KIND_PIPE = 1 << 5,
-    KIND_SVM = 1 << 6,
+    KIND_SVM = 1 << 6, /* or USM, that the driver has allocated */
     KIND_SAMPLER = 1 << 7,
     KIND_PROGRAM = 1 << 8,
     KIND_MEMORY = KIND_BUFFER | KIND_IMAGE | KIND_PIPE,
@@ -52,7 +53,8 @@ struct device {
     bool unified;     /* mapping its memory copies nothing */
     bool is_cpu;
     bool thread_safe; /* its driver */
-    int promptness;   /* of its callbacks, as commands/events.c has found */
+    struct usm usm;
+    int promptness; /* of its callbacks, as commands/events.c has found */
 };
 
 struct context {
@@ -65,13 +67,15 @@ struct context {
     struct object *to_release; /* and will go on with these */
 };
 
-/* Buffers, images, pipes and SVM allocations. */
+/* Buffers, images, pipes and allocations. One that we have mapped ourselves is a buffer with an address. */
 struct memory {
     struct object object;
-    size_t element_size; /* of a pixel; else 1 */
-    uint8_t *address;    /* of SVM, as both ends know it */
-    size_t size;         /* of a buffer or SVM */
-    uint64_t charged;    /* by usage_charge */
+    size_t element_size;   /* of a pixel; else 1 */
+    uint8_t *address;      /* of an allocation or a twin */
+    size_t size;           /* of a buffer or an allocation */
+    const struct usm *usm; /* of USM that the driver has allocated */
+    bool awaits_twin;      /* the host works in it too */
+    uint64_t charged;      /* by usage_charge */
 };
 
 /* Makes a zeroed structure of `size` bytes that starts with an object. A used id ends the session. */

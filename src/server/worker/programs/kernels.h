@@ -6,8 +6,9 @@
 
 struct kernel {
     cl_kernel handle;
-    bool has_svm_pointers;
-    bool borrowed; /* by a call of the driver's, which may be blocked */
+    bool has_svm_pointers, has_usm_pointers;
+    unsigned reach; /* the kinds of USM that it may use indirectly */
+    bool borrowed;  /* by a call of the driver's, which may be blocked */
 };
 
 struct kernels {

@@ -4,6 +4,7 @@
 #include "server/worker/commands/schedule.h"
 #include "server/worker/commands/staging.h"
 #include "server/worker/objects/devices.h"
+#include "server/worker/objects/memory.h"
 #include "server/worker/objects/usage.h"
 #include "server/worker/objects/zeros.h"
 #include "server/worker/requests/serve.h"
@@ -122,32 +123,16 @@ cl_int serve_set_default_queue(const struct wire_set_default_queue *asked, struc
 
 static struct memory *add_memory(uint64_t id, enum kind kind, uint64_t parent_id, unsigned parent_kinds)
 {
-    cl_int status = CL_SUCCESS;
-    struct memory *memory =
-        object_add(id, kind, sizeof *memory, object_find(parent_id, parent_kinds, &status));
-    memory->object.error = status;
-    memory->element_size = 1;
-    return memory;
-}
-
-/* The client deals with host pointers and with limits on the host's access. */
-static cl_mem_flags device_flags(cl_mem_flags flags)
-{
-    return flags & ~(cl_mem_flags)(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_READ_ONLY |
-                                   CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS);
+    return memory_add(id, kind, sizeof(struct memory), parent_id, parent_kinds);
 }
 
 static cl_int create_buffer(struct object *buffer, const struct wire_make_buffer *asked)
 {
-    void *zeros =
-        asked->svm_address || zeros_come_by_themselves((const struct context *)buffer->parent, asked->size)
-            ? NULL
-            : zeros_map(asked->size);
-    cl_mem_flags flags = device_flags(asked->flags) | (asked->svm_address ? CL_MEM_USE_HOST_PTR
-                                                       : zeros            ? CL_MEM_COPY_HOST_PTR
-                                                                          : 0);
-    buffer->memory = clCreateBuffer(buffer->parent->context, flags, asked->size,
-                                    zeros ? zeros : (void *)(uintptr_t)asked->svm_address, &buffer->error);
+    void *zeros = zeros_come_by_themselves((const struct context *)buffer->parent, asked->size)
+                      ? NULL
+                      : zeros_map(asked->size);
+    cl_mem_flags flags = memory_device_flags(asked->flags) | (zeros ? CL_MEM_COPY_HOST_PTR : 0);
+    buffer->memory = clCreateBuffer(buffer->parent->context, flags, asked->size, zeros, &buffer->error);
     zeros_unmap(zeros, asked->size);
     return buffer->error;
 }
@@ -159,7 +144,7 @@ cl_int serve_make_buffer(const struct wire_make_buffer *asked, struct request *r
     struct object *buffer = &memory->object;
     memory->size = asked->size;
     if (!buffer->error) DRIVER_ALLOCATING(create_buffer(buffer, asked));
-    return usage_charge(memory, asked->svm_address ? 0 : asked->size);
+    return usage_charge(memory, asked->size);
 }
 
 cl_int serve_make_sub_buffer(const struct wire_make_sub_buffer *asked, struct request *request)
@@ -170,7 +155,7 @@ cl_int serve_make_sub_buffer(const struct wire_make_sub_buffer *asked, struct re
     memory->size = asked->size;
     cl_buffer_region region = {asked->origin, asked->size};
     if (!buffer->error)
-        buffer->memory = DRIVER(clCreateSubBuffer(buffer->parent->memory, device_flags(asked->flags),
+        buffer->memory = DRIVER(clCreateSubBuffer(buffer->parent->memory, memory_device_flags(asked->flags),
                                                   CL_BUFFER_CREATE_TYPE_REGION, &region, &buffer->error));
     return buffer->error;
 }
@@ -179,7 +164,7 @@ static cl_mem create_image(const struct context *context, const struct wire_make
                            void *zeros, cl_int *status)
 {
     cl_context handle = context->object.context;
-    cl_mem_flags flags = device_flags(asked->flags) | (zeros ? CL_MEM_COPY_HOST_PTR : 0);
+    cl_mem_flags flags = memory_device_flags(asked->flags) | (zeros ? CL_MEM_COPY_HOST_PTR : 0);
     cl_image_format format = {asked->channel_order, asked->channel_type};
     const size_t *size = asked->size.at;
     cl_image_desc description = {.image_type = asked->type,
@@ -231,45 +216,18 @@ cl_int serve_make_image(const struct wire_make_image *asked, struct request *req
     return asked->parent ? object->error : usage_charge(image, pixel_count(asked) * image->element_size);
 }
 
-/* For what came with OpenCL 2.0: an older driver has no such function to call. */
-static struct memory *add_memory_of_2_0(uint64_t id, enum kind kind, uint64_t context)
-{
-    struct memory *memory = add_memory(id, kind, context, KIND_CONTEXT);
-    if (!memory->object.error && !device_at_least(((struct context *)memory->object.parent)->device, 2, 0))
-        memory->object.error = CL_INVALID_OPERATION;
-    return memory;
-}
-
 cl_int serve_make_pipe(const struct wire_make_pipe *asked, struct request *request)
 {
     (void)request;
-    struct object *pipe = &add_memory_of_2_0(asked->id, KIND_PIPE, asked->context)->object;
+    struct object *pipe = &add_memory(asked->id, KIND_PIPE, asked->context, KIND_CONTEXT)->object;
+    /* An older driver has no such function to call. */
+    if (!pipe->error && !device_at_least(((struct context *)pipe->parent)->device, 2, 0))
+        pipe->error = CL_INVALID_OPERATION;
     if (!pipe->error)
         DRIVER_ALLOCATING(pipe->memory = clCreatePipe(pipe->parent->context, asked->flags, asked->packet_size,
                                                       asked->packets, NULL, &pipe->error),
                           pipe->error);
     return usage_charge((struct memory *)pipe, (uint64_t)asked->packet_size * asked->packets);
-}
-
-/* The client maps whole pages at the same address, and drivers need not align that far themselves. */
-static cl_int allocate_svm(struct object *svm, const struct wire_make_svm *asked)
-{
-    if (asked->size < SIZE_MAX / 2)
-        svm->handle = clSVMAlloc(svm->parent->context, asked->flags, asked->size + SVM_PAGE, 0);
-    return svm->handle ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE;
-}
-
-cl_int serve_make_svm(const struct wire_make_svm *asked, struct request *request)
-{
-    struct memory *svm = add_memory_of_2_0(asked->id, KIND_SVM, asked->context);
-    if (svm->object.error) return svm->object.error;
-    svm->object.error = DRIVER_ALLOCATING(allocate_svm(&svm->object, asked));
-    if (svm->object.error) return svm->object.error;
-    svm->address = (uint8_t *)svm->object.handle + -(uintptr_t)svm->object.handle % SVM_PAGE;
-    svm->size = asked->size;
-    TRY(usage_charge(svm, asked->size));
-    WIRE_PUT(&request->answer, value, BLOB_OF(svm->address));
-    return CL_SUCCESS;
 }
 
 cl_int serve_make_sampler(const struct wire_make_sampler *asked, struct request *request)
