@@ -1,6 +1,6 @@
 # The programs that the benchmarks use beside bench-opencl. They are not installed.
 add_library(bench_pause OBJECT pause.c)
-foreach(name footprint scale cluster habits distance moving transfers)
+foreach(name footprint scale cluster habits distance moving transfers pointers)
   add_executable(opencl-${name} opencl_${name}.c)
   target_link_libraries(opencl-${name} PRIVATE bench_rig bench_pause)
 endforeach()

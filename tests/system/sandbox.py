@@ -21,6 +21,8 @@ OPENCL_PROGRAMS = BUILD / "tests/opencl"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd").read_text().strip()
 POCL_NAME = "Portable Computing Language"
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+# For a server: a device with memory of its own, which chooses its addresses.
+DISCRETE = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
 
 # Where scripts/install-dependencies unpacks them, and the settings under which they need no GPU.
 UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "yonder-tools/drivers"

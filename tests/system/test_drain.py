@@ -13,7 +13,7 @@ from lab import TWO_DEVICES, assert_right, await_error, await_step, await_top, d
 from many_nodes import CLUSTER_GUEST
 from processes import stopped, wait_until
 from relay import Relay
-from sandbox import BUILD, FORKING, GUEST, HERE, OPENCL_PROGRAMS, SANITIZED, YONDER, totals_in
+from sandbox import DISCRETE, BUILD, FORKING, GUEST, HERE, OPENCL_PROGRAMS, SANITIZED, YONDER, totals_in
 
 MIB = 1 << 20
 SPILL = {"YONDER_HELD_MEMORY": "1M"}
@@ -203,16 +203,12 @@ def test_a_parked_program_can_end(box, server):
     program.succeeds()
 
 
-def test_what_cannot_be_carried_stays_and_is_named(box, server):
-    spare = box.serve()
+def test_what_cannot_be_carried_stays_and_is_named(box):
+    server, spare = box.serve(env=DISCRETE), box.serve(env=DISCRETE)
     pinned = guest(box, [server], "--spare", spare.address, scenario=("hold_memory",))
     free = guest(box, [server], "--spare", spare.address)
     result = drain(box, server)
-    assert (
-        result.status == 1
-        and "(guest, pid" in result.err
-        and "stays: it has shared virtual memory" in result.err
-    )
+    assert result.status == 1 and "(guest, pid" in result.err and "stays: it has SVM or USM" in result.err
     assert (programs_on(box, server), programs_on(box, spare)) == (1, 1)
     pinned.tell()
     pinned.await_output("ready\nready")

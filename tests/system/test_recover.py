@@ -7,7 +7,7 @@ import pytest
 
 from lab import assert_right, await_error, await_step, await_top, drain, kill, run, top, worker
 from processes import children_of, stop, wait_until
-from sandbox import GUEST, SANITIZED, sanitizer_options
+from sandbox import DISCRETE, GUEST, SANITIZED, sanitizer_options
 
 SHORT = {"YONDER_TIMEOUT": 1}
 
@@ -116,9 +116,10 @@ def test_a_kernel_that_kills_its_worker_is_tried_once_more_and_then_fails_alone(
     assert server.process.err.count("crashed") + server.process.err.count("exited with status") == 2
 
 
-def test_state_that_cannot_be_recovered_is_told_of_when_it_is_made(box, server):
+def test_state_that_cannot_be_recovered_is_told_of_when_it_is_made(box):
+    server = box.serve(env=DISCRETE)
     program = guest(box, [server], "hold_memory")
-    assert "cannot protect the program for now, since it has made shared virtual memory" in program.err
+    assert "cannot protect the program for now, since it has made SVM or USM" in program.err
     program.tell()
     await_error(program, "protects the program again")
     kill_worker(box, server)

@@ -4,6 +4,7 @@ import pytest
 
 from director import Director, layer
 from many_nodes import CLUSTER_GUEST, RELAY_NOTICE, RELAYED
+from sandbox import DISCRETE
 
 PRETENDING = layer("pretending_driver")
 
@@ -68,4 +69,4 @@ def test_sub_devices_are_made_again(box):
 
 @pytest.mark.parametrize("name", ["svm_stays_lost", "pipe_stays_lost"])
 def test_a_context_with_state_that_no_recipe_has_stays_failed(box, name):
-    Director(box, [PRETENDING]).play(name)
+    Director(box, [DISCRETE if "svm" in name else PRETENDING]).play(name)

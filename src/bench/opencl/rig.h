@@ -1,7 +1,9 @@
 /* The OpenCL objects that a measurement uses. Every function dies on an error. */
 #pragma once
 
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 
 #define CL(call) require_success(call, #call)

@@ -3,7 +3,7 @@
 #include "client/memory/allocation.h"
 #include "client/memory/checks.h"
 #include "client/memory/pointers.h"
-#include "client/memory/tracking/collect.h"
+#include "client/memory/tracking/release.h"
 #include "client/memory/unmap.h"
 #include "client/predict/write_behind.h"
 
@@ -18,7 +18,7 @@ static void precede_release(void *object)
     write_behind_precede_release(memory);
     if (memory->storage->contents.handles != 1) return;
     unmaps_let_go(memory->storage);
-    if (memory_is_tracked(memory)) collect_hasten(memory->object.context);
+    if (memory_is_tracked(memory) && !memory_is_allocation(memory->storage)) tracked_let_go(memory->storage);
 }
 
 cl_int clReleaseMemObject(cl_mem memory)
@@ -83,7 +83,8 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
     LOCKED;
     TRY(check_migration(queue, count, objects));
     for (cl_uint i = 0; i < count; i++)
-        if (memory_is_ordinary(objects[i])) TRY(allocation_precede_migration(objects[i], queue));
+        if (objects[i]->storage->keeping != KEPT_ONCE && !memory_is_allocation(objects[i]->storage))
+            TRY(allocation_precede_migration(objects[i], queue));
     TRY(COMMAND_OPEN(&migration, &migration_operation, queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, events));
     migration_set(migration, objects, count, flags);
     return command_close_with(&migration->base.command, is_known ? NULL : command_await_acceptance,

@@ -31,6 +31,20 @@ struct memory_command {
     enum { UNPLANNED, AWAITING_TURN, HAS_TURN, VERIFIED, PLANNED, PROMISED } stage;
 };
 
+static inline size_t *access_count(const struct access *access)
+{
+    return &access->memory->storage->contents.accesses[access->mode & (READS | WRITES)];
+}
+
+/* How many commands that have not ended do any of that to the storage; with 0, how many name it at all. */
+static inline size_t storage_users(cl_mem storage, unsigned mode)
+{
+    size_t count = 0;
+    for (unsigned each = 0; each < COUNT(storage->contents.accesses); each++)
+        if (!mode || each & mode) count += storage->contents.accesses[each];
+    return count;
+}
+
 static inline struct access *accesses_of(const struct memory_command *command, size_t *count)
 {
     *count = command->accesses.size / sizeof(struct access);

@@ -24,7 +24,7 @@ void access_range(struct memory_command *command, cl_mem memory, unsigned mode, 
         return;
     }
     object_hold(memory);
-    memory->storage->contents.accesses++;
+    ++*access_count(&access);
 }
 
 void access_place(struct memory_command *command, const struct place *place, unsigned mode)
@@ -357,7 +357,7 @@ cl_int coherence_settle(struct command *base, cl_int status)
             verification_start(replica);
     }
     FOR_EACH_ACCESS (access, command) {
-        access->memory->storage->contents.accesses--;
+        --*access_count(access);
         object_drop(access->memory);
     }
     bytes_free(&command->accesses);

@@ -31,8 +31,8 @@ struct contents {
         uint64_t latest;        /* coherence_plans() when the last of all was planned */
     } writers;
     struct shadow shadow;
-    size_t handles;  /* that the program has, of the object and its views */
-    size_t accesses; /* by commands that have not ended */
+    size_t handles;     /* that the program has, of the object and its views */
+    size_t accesses[4]; /* by commands that have not ended, for each combination of READS and WRITES */
 };
 
 struct _cl_mem {

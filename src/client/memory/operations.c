@@ -27,7 +27,11 @@ void transfer_encode(const struct command *command, struct bytes *out)
 static void become_marker(struct transfer *transfer)
 {
     transfer->base.command.payload.direction = NO_TRANSFER;
-    FOR_EACH_ACCESS (access, &transfer->base) access->mode = access->may_change = 0;
+    FOR_EACH_ACCESS (access, &transfer->base) {
+        --*access_count(access);
+        access->mode = access->may_change = 0;
+        ++*access_count(access);
+    }
 }
 
 /* The host has tracked memory already, and a worker would send a write straight back. A small one goes there

@@ -133,6 +133,8 @@ static bool is_only_read(const struct wire_parameter *parameter, struct build *b
 static unsigned mode_of(const struct argument *argument, const struct wire_parameter *parameter,
                         struct build *build)
 {
+    if (memory_is_tracked((cl_mem)argument->object))
+        return is_only_read(parameter, build) ? READS : READS | WRITES;
     if (build->object.context->unit_count == 1) return READS | WRITES;
     if (parameter->access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY ||
         parameter->access == CL_KERNEL_ARG_ACCESS_READ_WRITE)
@@ -142,7 +144,7 @@ static unsigned mode_of(const struct argument *argument, const struct wire_param
     return is_only_read(parameter, build) ? READS : READS | MAY_WRITE;
 }
 
-/* The proof takes a look at the source, which only an escort gains by where there is one unit. */
+/* The proof takes a look at the source, which only an escort and tracking gain by where there is one unit. */
 static void access_argument(struct launch *launch, const struct argument *argument,
                             const struct wire_parameter *parameter)
 {
@@ -152,8 +154,8 @@ static void access_argument(struct launch *launch, const struct argument *argume
                  memory_is_image(memory->storage) ? memory_range(memory->storage) : memory_range(memory));
     struct access *accesses = accesses_of(&launch->base, &count);
     if (!launch->base.accesses.failed)
-        accesses[count - 1].may_change =
-            !launch->build->unit->node->escort || !is_only_read(parameter, launch->build);
+        accesses[count - 1].may_change = !(launch->build->unit->node->escort || memory_is_tracked(memory)) ||
+                                         !is_only_read(parameter, launch->build);
 }
 
 cl_int launch_open(struct command **opened, cl_command_queue queue, cl_command_type type, cl_kernel kernel,

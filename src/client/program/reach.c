@@ -138,7 +138,7 @@ static bool is_unused(void *argument)
             reach->command->reach & pointer_kind(allocation))
             return false;
     }
-    return !allocation->contents.accesses;
+    return !storage_users(allocation, 0);
 }
 
 void reach_await_users(cl_mem allocation)

@@ -22,7 +22,6 @@ static const char *const passed_extensions[] = {
     "cl_khr_depth_images",
     "cl_khr_spir",
     "cl_intel_device_partition_by_names",
-    "cl_intel_unified_shared_memory",
     /* They only add queries. */
     "cl_*_device_attribute_query",
     "cl_khr_pci_bus_info",
@@ -72,8 +71,11 @@ static const char *const passed_extensions[] = {
     "cl_arm_integer_dot_product_*",
 };
 
-static bool is_passed(const char *extension)
+/* A worker tells the capabilities of USM only where it has found the entry points. */
+static bool is_passed(const struct memo *facts, const char *extension)
 {
+    if (strcmp(extension, "cl_intel_unified_shared_memory") == 0)
+        return fact_number(facts, CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL);
     for (size_t i = 0; i < COUNT(passed_extensions); i++)
         if (fnmatch(passed_extensions[i], extension, 0) == 0) return true;
     return false;
@@ -102,7 +104,7 @@ static void filter_extension_text(struct memo **facts)
     struct bytes kept = {0};
     char *text = blob_copy(fact_of(facts, CL_DEVICE_EXTENSIONS));
     for (char *rest = text, *name; (name = strsep(&rest, " "));)
-        if (is_passed(name)) bytes_printf(&kept, "%s%s", kept.size ? " " : "", name);
+        if (is_passed(*facts, name)) bytes_printf(&kept, "%s%s", kept.size ? " " : "", name);
     replace(facts, CL_DEVICE_EXTENSIONS, (struct blob){bytes_text(&kept), strlen(bytes_text(&kept)) + 1});
     free(text);
     bytes_free(&kept);
@@ -116,7 +118,7 @@ static void filter_versioned_list(struct memo **facts, cl_uint name)
         cursor_read(&in, &item, sizeof item);
         item.name[sizeof item.name - 1] = '\0';
         if (name == CL_DEVICE_OPENCL_C_ALL_VERSIONS ? item.version <= FORWARDED_VERSION
-                                                    : is_passed(item.name))
+                                                    : is_passed(*facts, item.name))
             bytes_put(&kept, &item, sizeof item);
     }
     replace(facts, name, bytes_blob(&kept));

@@ -12,13 +12,6 @@ struct source {
     uint64_t last_end, scanned, collected; /* up to which ends the worker has looked, and we have all */
     cl_int loss;                           /* until a wait has reported it */
     struct collect *collects;
-    struct kept *kept; /* by the buffer's id, in the order of their ends */
-};
-
-struct kept {
-    cl_mem buffer;
-    uint64_t end;
-    UT_hash_handle hh;
 };
 
 struct collect {
@@ -29,7 +22,7 @@ struct collect {
     struct collect *prev, *next;
 };
 
-/* A context's. Whatever a source holds keeps the context alive, so none has anything left at its end. */
+/* A context's. */
 struct sources {
     uint64_t latest_end;
     struct source *all;
@@ -119,15 +112,6 @@ static void take_loss(struct source *source, cl_int status)
                   source->unit->node->name.text);
 }
 
-static void let_go(struct source *source)
-{
-    for (struct kept *kept; (kept = source->kept) && kept->end <= source->collected;) {
-        HASH_DEL(source->kept, kept);
-        object_drop(kept->buffer);
-        free(kept);
-    }
-}
-
 static cl_int end_collect(struct command *command, cl_int status);
 
 /* The caller launches it. NULL when memory has run out. */
@@ -177,9 +161,6 @@ static cl_int end_collect(struct command *command, cl_int status)
     if (status < 0 && collect->is_prompt) take_loss(source, status);
     if (status == CL_COMPLETE && collect->has_more && is_behind(source, source->scanned))
         ask_for_more(source);
-    let_go(source);
-    if (source->kept && !source->collects && !source->kept->buffer->contents.handles)
-        start_prompt(source, true);
     return status;
 }
 
@@ -224,29 +205,6 @@ uint64_t collect_latest_end(cl_context context)
 {
     const struct source *all = sources_of(context);
     return all ? *all->latest_end : 0;
-}
-
-void collect_keep(cl_mem buffer, struct unit *unit)
-{
-    struct source *source = source_of(unit);
-    struct kept *kept;
-    HASH_FIND_PTR(source->kept, &buffer, kept);
-    if (kept)
-        HASH_DEL(source->kept, kept);
-    else if ((kept = calloc(1, sizeof *kept)))
-        kept->buffer = object_hold(buffer);
-    if (!kept) return;
-    kept->end = source->last_end;
-    HASH_ADD_PTR(source->kept, buffer, kept);
-    if (!buffer->contents.handles) next_news(source);
-}
-
-void collect_hasten(cl_context context)
-{
-    struct source *all = sources_of(context);
-    for (unsigned i = 0; all && i < context->unit_count; i++)
-        if (all[i].kept) next_news(&all[i]);
-    commands_resume();
 }
 
 /* ---- Waiting ---- */
@@ -301,19 +259,23 @@ static void await_source(struct source *source, uint64_t end)
     }
 }
 
-cl_int collect_await(cl_context context)
+void collect_await_quietly(cl_context context)
 {
-    if (!collect_may_be_needed(context)) return CL_SUCCESS;
-    struct source *all = sources_of(object_hold(context));
+    if (!collect_may_be_needed(context)) return;
+    struct source *all = sources_of(context);
     const uint64_t end = *all->latest_end;
-    cl_int status = CL_SUCCESS;
     for (unsigned i = 0; i < context->unit_count; i++)
         if (is_behind(&all[i], end)) next_news(&all[i]);
-    for (unsigned i = 0; i < context->unit_count; i++) {
-        await_source(&all[i], end);
-        if (all[i].loss) status = take_reported_loss(&all[i]);
-    }
-    object_drop(context);
+    for (unsigned i = 0; i < context->unit_count; i++) await_source(&all[i], end);
+}
+
+cl_int collect_await(cl_context context)
+{
+    cl_int status = CL_SUCCESS;
+    if (!collect_may_be_needed(context)) return status;
+    collect_await_quietly(context);
+    for (struct source *each = sources_of(context); each < sources_of(context) + context->unit_count; each++)
+        if (each->loss) status = take_reported_loss(each);
     return status;
 }
 

@@ -12,6 +12,8 @@ bool collect_may_be_needed(cl_context context);
 void collect_anticipate(const cl_event *events, size_t count);
 cl_int collect_await(cl_context context);
 
+/* As collect_await, but a loss is left for a later wait to report. */
+void collect_await_quietly(cl_context context);
 /* Whether a writer has ended whose changes are not here. */
 bool collect_is_due(cl_context context);
 
@@ -19,11 +21,6 @@ bool collect_is_due(cl_context context);
 bool collect_add_writer(struct unit *unit);
 void collect_end_writer(struct unit *unit, bool has_run);
 bool collect_has_writers(const struct unit *unit);
-
-/* Keeps a buffer until the changes of the writer that has just ended are in the program's memory. */
-void collect_keep(cl_mem buffer, struct unit *unit);
-/* No wait may be coming for that. */
-void collect_hasten(cl_context context);
 
 /* The number of the latest end. */
 uint64_t collect_latest_end(cl_context context);

@@ -246,14 +246,9 @@ void tracking_note_end(struct memory_command *command, cl_int status)
     if (!progress || !progress->is_writer) return;
     DL_DELETE(writers, progress);
     collect_end_writer(unit, has_run);
-    if (!has_run) return;
-    if (unit->node->escort)
-        FOR_EACH_REACHED (tracked, command)
-            note_change(tracked->storage, memory_range(tracked->storage), unit);
-    FOR_EACH_ACCESS (access, command) {
-        cl_mem storage = access->memory->storage;
-        if (!uses_tracked(access) || !access->may_change) continue;
-        note_change(storage, access->range, unit);
-        if (!memory_is_allocation(storage)) collect_keep(storage, unit);
-    }
+    if (!has_run || !unit->node->escort) return;
+    FOR_EACH_REACHED (tracked, command) note_change(tracked->storage, memory_range(tracked->storage), unit);
+    FOR_EACH_ACCESS (access, command)
+        if (uses_tracked(access) && access->may_change)
+            note_change(access->memory->storage, access->range, unit);
 }

@@ -83,15 +83,35 @@ static struct tracked *start(cl_mem storage)
     return tracked;
 }
 
+void tracked_stop(cl_mem buffer)
+{
+    struct tracked *tracked = tracked_of(buffer);
+    if (tracked) stop(tracked);
+}
+
+void tracked_take_copy(cl_mem buffer)
+{
+    struct tracked *tracked = tracked_of(buffer);
+    struct twin *twin;
+    uint8_t *copy = blob_copy((struct blob){buffer->host_pointer, buffer->size});
+    if (!copy) return; /* by the specification, the memory is ours until the buffer's end */
+    buffer->contents.shadow.base = buffer->host_pointer = copy;
+    buffer->contents.shadow.kind = SHADOW_ALLOCATED;
+    if (!tracked) return;
+    LL_FOREACH (tracked->twins, twin) twin->pair.memory = copy;
+    page_watch_stop(&tracked->watch);
+    page_watch_start(&tracked->watch, (struct range){(uintptr_t)copy, (uintptr_t)copy + buffer->size},
+                     WATCH_BLIND);
+}
+
 cl_int tracked_give_up(cl_mem storage)
 {
     struct contents *contents = &storage->contents;
-    struct tracked *tracked = tracked_of(storage);
     struct replica *replica;
     if (!ranges_add(&contents->shadow.initial, memory_range(storage)) ||
         !ranges_add(&contents->written, memory_range(storage)))
         return CL_OUT_OF_HOST_MEMORY;
-    if (tracked) stop(tracked);
+    tracked_stop(storage);
     LL_FOREACH (storage->replicas, replica) ranges_free(&replica->valid);
     storage->keeping = KEPT_BY_RANGE;
     return CL_SUCCESS;

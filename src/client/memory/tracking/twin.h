@@ -42,6 +42,11 @@ bool tracked_any(void);
 /* Makes an ordinary buffer of it, whose initial data is the host's memory. Its units have no changes left. */
 cl_int tracked_give_up(cl_mem storage);
 
+/* For a buffer whose host memory is not to be touched any more. The first puts a copy in its place, and the
+ * second drops whatever changes still come. */
+void tracked_take_copy(cl_mem buffer);
+void tracked_stop(cl_mem buffer);
+
 /* NULL if it has never been on the unit. */
 struct twin *twin_on(const struct tracked *tracked, const struct unit *unit);
 struct twin *twin_by_id(uint64_t id);

@@ -1,5 +1,7 @@
 #include "server/worker/commands/box.h"
 
+#include "server/worker/objects/twins.h"
+
 cl_int box_decode(struct cursor *in, struct vec3 extent, struct box *box)
 {
     cl_int status = CL_INVALID_VALUE;
@@ -12,7 +14,7 @@ cl_int box_decode(struct cursor *in, struct vec3 extent, struct box *box)
     for (int i = 0; i < 3; i++)
         if (__builtin_mul_overflow(box->size, extent.at[i], &box->size) || box->size == 0)
             return CL_INVALID_VALUE;
-    if (!memory->object.handle) return CL_INVALID_MEM_OBJECT;
+    if (!memory->object.handle) TRY(twin_expose(memory));
     if (memory->object.kind != KIND_SVM) return CL_SUCCESS; /* the driver checks the others */
     bool inside =
         box_is_linear(box) && box->size <= memory->size && box_offset(box) <= memory->size - box->size;

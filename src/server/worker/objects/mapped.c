@@ -47,10 +47,12 @@ cl_int mapped_make_buffer(struct memory *memory, cl_context context, cl_mem_flag
     const struct range all = {(uintptr_t)memory->address,
                               (uintptr_t)memory->address + allocation_span(memory->size)};
     struct range *addresses = blob_copy(BLOB_OF(all));
-    const cl_int status =
-        addresses ? DRIVER_ALLOCATING(make_buffer(memory, context, flags, addresses)) : CL_OUT_OF_HOST_MEMORY;
-    if (!status) return status;
-    munmap(memory->address, range_size(all));
-    free(addresses);
+    const cl_int status = addresses ? make_buffer(memory, context, flags, addresses) : CL_OUT_OF_HOST_MEMORY;
+    if (status) free(addresses);
     return status;
+}
+
+void mapped_free(struct memory *memory)
+{
+    munmap(memory->address, allocation_span(memory->size));
 }

@@ -46,19 +46,7 @@ static void destroy_twin(struct object *object)
     page_watch_stop(&twin->watch);
     ranges_free(&twin->suspects);
     DL_DELETE(twins, twin);
-    if (!object->handle) free(twin->pair.twin);
-}
-
-/* Memory that the driver has allocated cannot move, so its twin needs no buffer, which a GPU would pin. */
-static cl_int allocate(struct twin *twin, const struct memory *allocation)
-{
-    const struct object *context = allocation->object.parent;
-    if (allocation->object.kind == KIND_SVM) {
-        twin->memory.address = calloc(1, changes_twin_size(allocation->size));
-        return twin->memory.address ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    }
-    TRY(mapped_reserve(&twin->memory, allocation->size, 0));
-    return mapped_make_buffer(&twin->memory, context->context, CL_MEM_READ_WRITE);
+    if (!object->handle) mapped_free(&twin->memory);
 }
 
 static cl_int start(struct twin *twin)
@@ -66,7 +54,7 @@ static cl_int start(struct twin *twin)
     struct memory *allocation = (struct memory *)twin->memory.object.parent;
     if (!allocation->awaits_twin) return CL_INVALID_MEM_OBJECT;
     allocation->awaits_twin = false;
-    TRY(allocate(twin, allocation));
+    TRY(mapped_reserve(&twin->memory, allocation->size, 0));
     const uintptr_t address = (uintptr_t)allocation->address;
     twin->pair = (struct twinned){allocation->address, twin->memory.address, allocation->size};
     twin->watch.written = suspect;
@@ -89,6 +77,13 @@ static cl_int find(uint64_t id, struct twin **twin)
     cl_int status = CL_INVALID_MEM_OBJECT;
     *twin = object_find(id, KIND_BUFFER, &status);
     return *twin && (*twin)->memory.object.destroy == destroy_twin ? CL_SUCCESS : status;
+}
+
+/* With the role, so that no other thread makes one too. */
+cl_int twin_expose(struct memory *memory)
+{
+    if (memory->object.destroy != destroy_twin) return CL_INVALID_MEM_OBJECT;
+    return mapped_make_buffer(memory, context_of((struct twin *)memory)->context, CL_MEM_READ_WRITE);
 }
 
 /* ---- Changes ---- */

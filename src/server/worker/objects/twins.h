@@ -7,6 +7,9 @@
 
 cl_int twin_make(uint64_t id, uint64_t allocation);
 
+/* Makes its buffer, which only a move needs. */
+cl_int twin_expose(struct memory *memory);
+
 /* Stores the host's changes. */
 cl_int twin_patch(const struct wire_changes *changes);
 

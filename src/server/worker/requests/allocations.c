@@ -79,7 +79,10 @@ static cl_int make_in_place(struct memory *memory, const struct wire_make_alloca
     const cl_mem_flags flags =
         asked->kind == ALLOCATION_BUFFER ? memory_device_flags(asked->flags) : CL_MEM_READ_WRITE;
     TRY(mapped_reserve(memory, asked->size, asked->address));
-    return mapped_make_buffer(memory, memory->object.parent->context, flags);
+    const cl_int status =
+        DRIVER_ALLOCATING(mapped_make_buffer(memory, memory->object.parent->context, flags));
+    if (status) mapped_free(memory);
+    return status;
 }
 
 cl_int serve_make_allocation(const struct wire_make_allocation *asked, struct request *request)
