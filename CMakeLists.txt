@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Yonder VERSION 0.3.0 LANGUAGES C)
+project(Yonder VERSION 0.4.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

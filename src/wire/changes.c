@@ -1,9 +1,13 @@
 #include "wire/changes.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { LINE = 64, WORDS = LINE / sizeof(uint64_t), LINES = CHANGES_BLOCK / LINE };
 enum { LARGEST_BLOCK = (3 + LINES) * sizeof(uint64_t) + CHANGES_BLOCK, MOST_LOOKED_AT = 256 << 20 };
+
+enum { LONG_RUN = 256 << 10, HUGE_PAGE = 2 << 20 };
 
 /* The program or a kernel may be at work on the other bytes of a line. */
 #define RACING __attribute__((no_sanitize("thread")))
@@ -19,6 +23,26 @@ bool changes_suspect(struct ranges *suspects, struct range range)
     return range_empty(range) ||
            ranges_add(suspects, (struct range){range.start / CHANGES_BLOCK * CHANGES_BLOCK,
                                                changes_twin_size(range.end)});
+}
+
+/* ---- Fresh memory. Where nearly all changes, its faults would take longer than the bytes do. ---- */
+
+static bool is_dense(size_t changed, size_t of)
+{
+    return changed >= LONG_RUN && changed >= of / 4 * 3;
+}
+
+static void advise(uint8_t *base, struct range offsets, size_t unit, int advice)
+{
+    const struct range inner = {roundup((uintptr_t)base + offsets.start, unit),
+                                ((uintptr_t)base + offsets.end) / unit * unit};
+    if (!range_empty(inner)) madvise((void *)inner.start, range_size(inner), advice);
+}
+
+static void expect_more(const struct twinned *pair, size_t from)
+{
+    advise(pair->twin, (struct range){from, MIN(from + 3UL * HUGE_PAGE, pair->size)}, HUGE_PAGE,
+           MADV_HUGEPAGE);
 }
 
 /* ---- Finding ---- */
@@ -84,11 +108,13 @@ size_t changes_find(const struct twinned *pair, struct ranges *suspects, struct 
     size_t looked_at = 0;
     within = (struct range){within.start / CHANGES_BLOCK * CHANGES_BLOCK, changes_twin_size(within.end)};
     FOR_EACH_INSIDE (part, suspects, within) {
+        const size_t before = out->size;
         size_t at = part.start;
         for (; at < part.end && out->size < enough && looked_at < MOST_LOOKED_AT; at += CHANGES_BLOCK) {
             put_block(pair, at, out);
             looked_at += CHANGES_BLOCK;
         }
+        if (is_dense(out->size - before, at - part.start)) expect_more(pair, at);
         out->failed |= at > part.start && !ranges_remove(suspects, (struct range){part.start, at});
         if (at < part.end || out->failed) break;
     }
@@ -152,6 +178,13 @@ static bool store_all(const struct twinned *pair, struct blob changes, bool in_m
 
 bool changes_apply(const struct twinned *pair, struct blob changes)
 {
+    const struct range hull = changes.size < LONG_RUN
+                                  ? (struct range){0}
+                                  : range_common(changes_hull(changes), (struct range){0, pair->size});
+    if (!range_empty(hull) && is_dense(changes.size, range_size(hull))) {
+        advise(pair->memory, hull, (size_t)getpagesize(), MADV_POPULATE_WRITE);
+        expect_more(pair, hull.end);
+    }
     return store_all(pair, changes, true);
 }
 

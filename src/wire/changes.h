@@ -36,5 +36,5 @@ bool changes_assume(const struct twinned *pair, struct blob changes);
 /* Whether the memory has them already. */
 bool changes_hold(const struct twinned *pair, struct blob changes);
 
-/* From the first block to the last, of well-formed changes. */
+/* From the first block to the last, as far as they are well-formed. */
 struct range changes_hull(struct blob changes);
