@@ -1,4 +1,5 @@
 /* Setting a kernel's arguments. They stay here until a launch takes a copy of them all. */
+#include "client/api/platform.h"
 #include "client/api/svm.h"
 #include "client/program/kernel.h"
 
@@ -217,18 +218,21 @@ static cl_int set_pointers(cl_kernel kernel, enum allocation_kind kind, struct b
     return pointers->failed ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
 }
 
-static cl_int take_switch(cl_kernel kernel, enum allocation_kind kind, struct blob value, cl_bool *is_on)
+static cl_int take_switch(struct blob value, cl_bool *is_on)
 {
-    TRY(svm_check_kind(kernel->object.context, kind));
     if (!value.data || value.size != sizeof *is_on) return CL_INVALID_VALUE;
     memcpy(is_on, value.data, sizeof *is_on);
     return CL_SUCCESS;
 }
 
+/* DPC++ sets these for every kernel of a platform that lists USM, whatever its context's devices have. */
 static cl_int set_reach(cl_kernel kernel, enum allocation_kind kind, struct blob value)
 {
     cl_bool is_on;
-    TRY(take_switch(kernel, kind, value, &is_on));
+    if (svm_check_kind(kernel->object.context, kind))
+        return platform_has_usm(kernel->object.context->devices[0]->platform) ? take_switch(value, &is_on)
+                                                                              : CL_INVALID_OPERATION;
+    TRY(take_switch(value, &is_on));
     kernel->reached_kinds = is_on ? kernel->reached_kinds | kind : kernel->reached_kinds & ~(unsigned)kind;
     return CL_SUCCESS;
 }
@@ -248,7 +252,8 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_kernel_exec_info name, size_t si
     case CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL: return set_reach(kernel, ALLOCATION_DEVICE, given);
     case CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: return set_reach(kernel, ALLOCATION_SHARED, given);
     case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
-        TRY(take_switch(kernel, ALLOCATION_SVM, given, &is_on));
+        TRY(svm_check_kind(kernel->object.context, ALLOCATION_SVM));
+        TRY(take_switch(given, &is_on));
         return is_on ? CL_INVALID_OPERATION : CL_SUCCESS;
     default: TRY(svm_check_kind(kernel->object.context, ALLOCATION_SVM)); return CL_INVALID_VALUE;
     }

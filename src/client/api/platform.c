@@ -4,6 +4,7 @@
 #include "client/core/answer.h"
 #include "client/core/library.h"
 #include "client/core/notes.h"
+#include "client/memory/pointers.h"
 #include "client/session/listing.h"
 
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *out, cl_uint *count_out)
@@ -101,12 +102,35 @@ static cl_int answer_version(cl_platform_id platform, struct query query)
     return status;
 }
 
+bool platform_has_usm(cl_platform_id platform)
+{
+    for (const struct driver *driver = NULL; (driver = platform_next_shown_driver(platform, driver));)
+        for (cl_device_id device = driver->devices; device; device = device->next)
+            if (pointer_kind_suits(ALLOCATION_DEVICE, device)) return true;
+    return false;
+}
+
+/* DPC++ lets kernels follow stored pointers only if the platform lists USM, and otherwise computes on without
+ * that. So one device that has it is enough, though OpenCL would have all of them agree. */
+static cl_int answer_extensions(cl_platform_id platform, bool with_versions, struct query query)
+{
+    static const cl_name_version extensions[] = {
+        {CL_MAKE_VERSION(2, 0, 0), "cl_khr_icd"},
+        {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_dcl"},
+        {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_collective"},
+        {CL_MAKE_VERSION(1, 0, 0), "cl_intel_unified_shared_memory"}};
+    const size_t count = COUNT(extensions) - !platform_has_usm(platform);
+    if (with_versions) return answer(query, extensions, count * sizeof *extensions);
+    struct bytes text = {0};
+    for (size_t i = 0; i < count; i++) bytes_printf(&text, "%s%s", i ? " " : "", extensions[i].name);
+    cl_int status = text.failed ? CL_OUT_OF_HOST_MEMORY : answer_text(query, bytes_text(&text));
+    bytes_free(&text);
+    return status;
+}
+
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t size, void *value,
                          size_t *size_out)
 {
-    static const cl_name_version extensions[] = {{CL_MAKE_VERSION(2, 0, 0), "cl_khr_icd"},
-                                                 {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_dcl"},
-                                                 {CL_MAKE_VERSION(1, 0, 0), "cl_wwu_collective"}};
     struct query query = {size, value, size_out};
     LOCKED;
     TRY(platform_resolve(&platform));
@@ -119,8 +143,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t 
         return answer_for(spokesman(platform, name, false), name, "FULL_PROFILE", query);
     case CL_PLATFORM_VERSION: return answer_version(platform, query);
     case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_version, numeric_version(platform));
-    case CL_PLATFORM_EXTENSIONS: return answer_text(query, "cl_khr_icd cl_wwu_dcl cl_wwu_collective");
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer(query, extensions, sizeof extensions);
+    case CL_PLATFORM_EXTENSIONS: return answer_extensions(platform, false, query);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer_extensions(platform, true, query);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return answer_text(query, YONDER_ICD_SUFFIX);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, timer_resolution(platform));
     default: return CL_INVALID_VALUE;
