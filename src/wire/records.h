@@ -161,6 +161,7 @@
     R(device)                                                                                                \
     R(fact)             /* the driver's answer to one query */                                               \
     R(place)                                                                                                 \
+    R(variable)         /* may stand for a linear place: bytes of a variable of program scope */             \
     R(argument)                                                                                              \
     R(reach)            /* the USM that a kernel may use beyond its arguments */                             \
     R(collected)                                                                                             \
@@ -183,6 +184,7 @@
 #define WIRE_device(F)            F(u64, id)
 #define WIRE_fact(F)              F(u32, name) F(i32, status) F(blob, value)
 #define WIRE_place(F)             F(ref, memory) F(vec3, origin) F(u64, row_pitch) F(u64, slice_pitch)
+#define WIRE_variable(F)          F(ref, program) F(ref, device) F(text, name) F(u64, offset)
 #define WIRE_argument(F)          F(u32, form) F(ref, number) F(blob, value)
 #define WIRE_reach(F)             F(u32, kinds) F(blob, pointers)
 #define WIRE_collected(F)         F(u32, has_more)

@@ -1,6 +1,7 @@
 #include "client/api/icd.h"
 
 #include "client/api/platform.h"
+#include "client/api/variables.h"
 #include "client/core/object.h"
 
 #include <CL/cl_wwu_collective.h>
@@ -55,6 +56,8 @@
     X(clEnqueueMemFillINTEL) X(clEnqueueMemsetINTEL) X(clEnqueueMemcpyINTEL) X(clEnqueueMigrateMemINTEL) \
     X(clEnqueueMemAdviseINTEL)
 
+#define VARIABLE_FUNCTIONS(X) X(clEnqueueReadGlobalVariableINTEL) X(clEnqueueWriteGlobalVariableINTEL)
+
 #define WWU_FUNCTIONS(X) \
     X(clCreateComputeNodeWWU) X(clRetainComputeNodeWWU) X(clReleaseComputeNodeWWU) X(clGetComputeNodesWWU) \
     X(clGetComputeNodeInfoWWU) X(clGetDeviceIDsFromComputeNodeWWU) X(clCreateContextFromComputeNodesWWU) \
@@ -91,7 +94,7 @@ static const struct function extension_functions[] = {
     {"clGetKernelSubGroupInfoKHR", (void *)clGetKernelSubGroupInfo},
     {"clCreateCommandQueueWithPropertiesKHR", (void *)clCreateCommandQueueWithProperties},
     NAMED(clGetKernelSuggestedLocalWorkSizeKHR) FISSION_FUNCTIONS(NAMED) USM_FUNCTIONS(NAMED)
-        WWU_FUNCTIONS(NAMED)};
+        VARIABLE_FUNCTIONS(NAMED) WWU_FUNCTIONS(NAMED)};
 
 static void *find(const struct function *functions, size_t count, const char *name)
 {

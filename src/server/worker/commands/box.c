@@ -2,12 +2,23 @@
 
 #include "server/worker/objects/twins.h"
 
+#include "server/worker/programs/variables.h"
+
+static struct memory *decode_place(struct cursor *in, struct wire_place *place, cl_int *status)
+{
+    struct wire_variable variable;
+    if (wire_get_place(in, place))
+        return object_find(place->memory, KIND_BUFFER | KIND_IMAGE | KIND_SVM, status);
+    if (!wire_get_variable(in, &variable)) return NULL;
+    *place = (struct wire_place){.origin = {{variable.offset}}};
+    return variable_find(&variable, status);
+}
+
 cl_int box_decode(struct cursor *in, struct vec3 extent, struct box *box)
 {
     cl_int status = CL_INVALID_VALUE;
     struct wire_place place;
-    if (!wire_get_place(in, &place)) return status;
-    struct memory *memory = object_find(place.memory, KIND_BUFFER | KIND_IMAGE | KIND_SVM, &status);
+    struct memory *memory = decode_place(in, &place, &status);
     if (!memory) return status ? status : CL_INVALID_MEM_OBJECT;
     *box =
         (struct box){memory, place.origin, extent, place.row_pitch, place.slice_pitch, memory->element_size};

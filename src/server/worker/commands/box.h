@@ -22,7 +22,7 @@ struct box {
     size_t size;                   /* in bytes, packed */
 };
 
-/* Decodes a `place`. */
+/* Decodes a `place` or a `variable`. */
 cl_int box_decode(struct cursor *in, struct vec3 extent, struct box *box);
 /* Decodes a `read` or `write` with its place. */
 cl_int box_decode_transfer(struct cursor *in, struct box *box);

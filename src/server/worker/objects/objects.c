@@ -68,6 +68,21 @@ static cl_int invalid(unsigned kinds)
     }
 }
 
+static void note_found(struct bytes *found, struct object *object)
+{
+    bytes_put(found, &object, sizeof(struct object *));
+    if (found->failed) session_abort("out of memory");
+}
+
+void *object_add_unnamed(enum kind kind, size_t size, struct object *parent)
+{
+    struct object *object = calloc(1, size);
+    if (!object) session_abort("out of memory");
+    *object = (struct object){.kind = kind, .references = 1, .parent = object_retain(parent)};
+    note_found(role_notes(), object);
+    return object;
+}
+
 void *object_find(uint64_t id, unsigned kinds, cl_int *status)
 {
     struct object *object = look_up(id);
@@ -78,8 +93,7 @@ void *object_find(uint64_t id, unsigned kinds, cl_int *status)
     }
     struct bytes *found = role_notes();
     if (!found) return object;
-    bytes_put(found, &object, sizeof(struct object *));
-    if (found->failed) session_abort("out of memory");
+    note_found(found, object);
     return object_retain(object);
 }
 

@@ -80,6 +80,8 @@ struct memory {
 
 /* Makes a zeroed structure of `size` bytes that starts with an object. A used id ends the session. */
 void *object_add(uint64_t id, enum kind kind, size_t size, struct object *parent);
+/* The same for one that the client does not know. Unless retained, it goes at objects_drop_found. */
+void *object_add_unnamed(enum kind kind, size_t size, struct object *parent);
 
 /* For giving the whole devices other ids: the first takes theirs away, and the second gives one. */
 void objects_hide_devices(void);
