@@ -16,6 +16,7 @@ target_sources(unit_layout PRIVATE scratch.c ${PROJECT_SOURCE_DIR}/src/server/wo
 target_link_options(unit_meter PRIVATE LINKER:--wrap=clock_gettime)
 target_sources(unit_node_list PRIVATE scratch.c)
 target_link_libraries(unit_node_list PRIVATE yonder_client)
+target_link_libraries(unit_spirv PRIVATE yonder_client)
 target_sources(unit_store PRIVATE scratch.c)
 target_link_libraries(unit_store PRIVATE yonder_client)
 target_link_libraries(unit_read_only PRIVATE yonder_client)

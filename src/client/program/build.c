@@ -1,5 +1,6 @@
 #include "client/program/build.h"
 
+#include "client/program/spirv.h"
 #include "client/schedule/command.h"
 
 struct build_handlers build_handlers;
@@ -176,12 +177,25 @@ static bool are_alike(const struct description *first, const struct description 
     return alike;
 }
 
+/* Intel's driver counts constants among a program's variables, and most SYCL programs have some. */
+static bool may_keep_state(const struct build *build)
+{
+    const struct recipe *recipe = build->recipe;
+    if (recipe->origin == ORIGIN_IL) return spirv_may_keep_state(bytes_blob(&recipe->sources.main));
+    if (recipe->origin != ORIGIN_LINK) return true;
+    const struct build *input;
+    for (size_t i = 0; (input = build_input(build, i)); i++)
+        if (may_keep_state(input)) return true;
+    return false;
+}
+
 static void keep_description(struct build *build, const struct description *description)
 {
     build->description = *description;
     build->is_described = true;
     for (size_t i = 0; i < build->device_count; i++)
         build->has_variables |= build->devices[i].outcome.global_size > 0;
+    build->has_variables = build->has_variables && may_keep_state(build);
     if (build->has_variables) unit_add_irreplaceable(build->unit, obstacle(&build->instance));
 }
 
