@@ -8,6 +8,10 @@ MASKED = {
         "skip",
         "fine-grained SVM needs memory that host and device share",
     ),
+    **{
+        f"sycl/{nodes}-oneapi-dotProduct": ("fail", "SYCL's graphs need cl_khr_command_buffer")
+        for nodes in ("one", "two")
+    },
 }
 
 

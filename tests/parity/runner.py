@@ -1,11 +1,13 @@
 """Runs one suite on both sides."""
 
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 from .compare import loss
 from .report import report_native, report_yonder
@@ -46,6 +48,10 @@ class Runner:
 
     def run(self) -> bool:
         """Return whether the suite holds."""
+        with mock.patch.dict(os.environ, self.suite.environment()):
+            return self._run_sides()
+
+    def _run_sides(self) -> bool:
         suite, names = self.suite.name, list(self.tests)
         native = Store(self.options.results / "native", suite)
         if self.options.only != "yonder":

@@ -26,6 +26,7 @@ class Suite:
     sources: tuple[Path, ...] = ()  # folders with kernel sources, to hide from the server
     mirror: bool = False
     timeout: float = 900  # seconds a program; PoCL compiles slowly
+    environment: Callable[[], Mapping[str, str]] = dict  # of its programs and its servers
 
 
 def each(test: Callable[[str, Side], Values], names: Iterable[str]) -> Callable[[], dict[str, Test]]:

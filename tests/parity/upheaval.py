@@ -115,6 +115,27 @@ def kills(stage: Stage) -> Side:
     return replace(stage.side, server=nodes[0], options=options, meanwhile=meanwhile)
 
 
+def repeating(side: Side) -> tuple[Side, dict[str, str]]:
+    """For a guest that repeats its work in one context while the file in $REPEAT_WHILE is there."""
+    flag, upheaval = side.work / "repeat", side.meanwhile
+
+    def meanwhile(program: Process) -> None:
+        try:
+            if upheaval:
+                upheaval(program)
+        finally:
+            flag.unlink()
+
+    flag.touch()
+    return replace(side, meanwhile=meanwhile), {"REPEAT_WHILE": str(flag)}
+
+
+def two_nodes(stage: Stage) -> Side:
+    """No upheaval, but a second server."""
+    both = replace(stage.model, address=f"{stage.model.address},{stage.serve().address}")
+    return replace(stage.side, server=both)
+
+
 def endure(upheaval: Callable[[Stage], Side], busy_commands: int, test: Test, side: Side) -> Values:
     """Run a test through an upheaval, or natively in peace."""
     if not side.server:

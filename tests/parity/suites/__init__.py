@@ -13,6 +13,7 @@ from . import (
     piglit,
     pyfai,
     pyopencl,
+    sycl,
 )
 
 MODULES = (
@@ -26,6 +27,7 @@ MODULES = (
     clblast,
     darktable,
     moving,
+    sycl,
     piglit,
     pyopencl,
 )

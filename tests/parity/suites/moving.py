@@ -7,12 +7,10 @@ import string
 from dataclasses import replace
 from functools import partial
 
-from system.processes import Process
-
 from ..results import Values
 from ..side import Side, require
 from ..suite import Suite, Test, run_guest
-from ..upheaval import drain, endure, kills, restart
+from ..upheaval import drain, endure, kills, repeating, restart
 from . import darktable, hashcat, openmm
 
 PASSWORDS = 200
@@ -35,20 +33,8 @@ def crack_many(side: Side) -> Values:
 
 
 def simulate(side: Side) -> Values:
-    """The guest repeats its simulation in one context for as long as the file is there."""
-    flag, upheaval = side.work / "repeat", side.meanwhile
-
-    def meanwhile(program: Process) -> None:
-        try:
-            if upheaval:
-                upheaval(program)
-        finally:
-            flag.unlink()
-
-    flag.touch()
-    return run_guest(
-        replace(side, meanwhile=meanwhile), "openmm_fluid.py", "PME", {"REPEAT_WHILE": str(flag)}
-    )
+    side, env = repeating(side)
+    return run_guest(side, "openmm_fluid.py", "PME", env)
 
 
 def develop_many(side: Side) -> Values:
