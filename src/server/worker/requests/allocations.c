@@ -52,7 +52,6 @@ static cl_int allocate(struct memory *memory, const struct device *device,
     }
     if (!object->handle) return CL_MEM_OBJECT_ALLOCATION_FAILURE;
     memory->address = (uint8_t *)object->handle + -(uintptr_t)object->handle % alignment;
-    if (memory->awaits_twin) memset(memory->address, 0, asked->size);
     return CL_SUCCESS;
 }
 
@@ -94,6 +93,8 @@ cl_int serve_make_allocation(const struct wire_make_allocation *asked, struct re
                           asked->kind == ALLOCATION_BUFFER;
     if (!*error) *error = asked->in_place ? make_in_place(memory, asked) : make_by_driver(memory, asked);
     TRY(usage_charge(memory, asked->size));
+    /* As its twin will be. Only now, since that makes it take room. */
+    if (memory->awaits_twin && !asked->in_place) memset(memory->address, 0, asked->size);
     WIRE_PUT(&request->answer, value, BLOB_OF(memory->address));
     return CL_SUCCESS;
 }
