@@ -13,7 +13,7 @@ endfunction()
 
 add_fuzz_objects(fuzz_common common/harness.c common/mutator.c)
 add_fuzz_objects(fuzz_stage common/life.c common/stage.c)
-set(life_wraps malloc calloc realloc reallocarray aligned_alloc strdup free _exit)
+set(life_wraps malloc calloc realloc reallocarray aligned_alloc strdup free mmap munmap _exit)
 
 # The folder NAME holds the harness. Calls of each function in WRAP go to its __wrap_ twin.
 function(add_fuzzer name)
@@ -38,7 +38,7 @@ endfunction()
 file(GLOB_RECURSE worker_sources CONFIGURE_DEPENDS ${src}/server/worker/*.c)
 list(FILTER worker_sources EXCLUDE REGEX "/(main|accept)\\.c$")
 add_fuzzer(worker STAGED SOURCES ${worker_sources} LIBRARIES yonder_listener yonder_wire
-  WRAP SHA256 binary_survives_trial handoff_report make_parent_folders mkdirat symlinkat)
+  WRAP SHA256 binary_survives_trial handoff_report make_parent_folders mkdirat symlinkat tsearch)
 add_fuzzer(client STAGED LIBRARIES yonder_client
   WRAP pthread_join pthread_atfork pthread_cond_broadcast pthread_cond_clockwait thread_start cache_path SHA256)
 

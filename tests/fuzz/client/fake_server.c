@@ -20,6 +20,7 @@ static struct bytes open_calls[MOST_LINKS], open_commands[MOST_LINKS];
 static struct bytes unsaid, *recording;
 static enum upset upset;
 static unsigned requests_until_upset;
+static uint64_t latest_twin;
 
 /* ---- What a good server says ---- */
 
@@ -32,12 +33,15 @@ static void describe_device(uint64_t id)
     SAY(device, id);
     SAY(fact, CL_DEVICE_TYPE, 0, NUMBER(cl_ulong, CL_DEVICE_TYPE_GPU));
     SAY(fact, CL_DEVICE_VERSION, 0, TEXT("OpenCL 3.1 fake"));
-    SAY(fact, CL_DEVICE_EXTENSIONS, 0, TEXT("cl_khr_fp64 cl_khr_gl_sharing"));
+    SAY(fact, CL_DEVICE_EXTENSIONS, 0, TEXT("cl_khr_fp64 cl_khr_gl_sharing cl_intel_unified_shared_memory"));
     SAY(fact, CL_DEVICE_EXTENSIONS_WITH_VERSION, 0, BLOB_OF(extension));
     SAY(fact, CL_DEVICE_MAX_WORK_ITEM_SIZES, 0, U64S(64, 64, 64));
     SAY(fact, CL_DEVICE_PARTITION_TYPE, 0, U64S(CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1));
     SAY(fact, CL_DEVICE_MEM_BASE_ADDR_ALIGN, 0, NUMBER(cl_uint, 1024));
     SAY(fact, CL_DEVICE_SVM_CAPABILITIES, 0, NUMBER(cl_ulong, 3));
+    for (cl_uint name = CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL;
+         name <= CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL; name++)
+        SAY(fact, name, 0, NUMBER(cl_ulong, 15));
     SAY(fact, CL_DEVICE_QUEUE_ON_HOST_PROPERTIES, 0, NUMBER(cl_ulong, 3));
     SAY(fact, CL_DEVICE_COMPILER_AVAILABLE, 0, NUMBER(cl_uint, 1));
     SAY(fact, CL_DEVICE_LINKER_AVAILABLE, 0, NUMBER(cl_uint, 1));
@@ -87,6 +91,17 @@ static void answer_call(struct cursor request)
     }
 }
 
+static void end_collect(unsigned link)
+{
+    const uint64_t block[12] = {0, 1, 1, 0xff0f, 1, 2};
+    struct bytes data = {0};
+    WIRE_PUT(&data, collected, false);
+    WIRE_PUT(&data, changes, latest_twin, BLOB_OF(block));
+    SAY(done, 0, CL_COMPLETE, {0}, bytes_blob(&data));
+    cue_put(&unsaid, CUE_SEND, link);
+    bytes_free(&data);
+}
+
 static void end_command(unsigned link, const struct wire_command *command, struct cursor operation)
 {
     static const uint8_t data[256];
@@ -109,6 +124,8 @@ static void remark(unsigned link, struct cursor request)
     struct wire_make_buffer buffer;
     struct wire_make_sub_buffer sub_buffer;
     struct wire_dial_peer dial;
+    struct wire_make_twin twin;
+    if (wire_get_make_twin(&request, &twin)) latest_twin = twin.id;
     if (wire_get_make_buffer(&request, &buffer))
         SAY(notice, buffer.context, "a notice", true);
     else if (wire_get_make_sub_buffer(&request, &sub_buffer))
@@ -143,7 +160,10 @@ static void hear(unsigned link, struct blob message)
     if (!recording) return;
     if (upset && (is_call || is_command) && --requests_until_upset == 0) cause_upset(link);
     remark(link, in);
-    if (is_command) end_command(link, &command, in);
+    if (is_command && wire_peek(&in) == WIRE_TAG_collect)
+        end_collect(link);
+    else if (is_command)
+        end_command(link, &command, in);
     if (!is_call) return;
     answer_call(in);
     cue_put(&unsaid, CUE_SEND, link);

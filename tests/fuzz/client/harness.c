@@ -60,6 +60,7 @@ static void run_program(void)
 
 void harness_set_up(void)
 {
+    setenv("YONDER_DISABLE", "watch", 1); /* its descriptors would outlive a script */
     private_servers_add("one:25025", PRIVATE_SOCKET, "one");
     private_servers_add("two:25025", PRIVATE_SOCKET, "two");
 }

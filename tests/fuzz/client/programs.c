@@ -109,6 +109,18 @@ static void use_svm(struct rig *rig)
     clSVMFree(rig->context, shared);
 }
 
+static void use_usm(struct rig *rig)
+{
+    open_context(rig, 1);
+    char *shared = clHostMemAllocINTEL(rig->context, NULL, SMALL, 0, NULL);
+    for (int turn = 0; shared && turn < 2; turn++) {
+        shared[turn]++;
+        clEnqueueMemsetINTEL(rig->queues[0], shared, 1, SMALL / 2, NO_EVENTS);
+        clFinish(rig->queues[0]);
+    }
+    clMemBlockingFreeINTEL(rig->context, shared);
+}
+
 static cl_program from_source(const struct rig *rig)
 {
     return clCreateProgramWithSource(rig->context, 1, (const char *[]){"code"}, NULL, NULL);
@@ -181,8 +193,8 @@ static void compile_and_link(struct rig *rig)
     clReleaseProgram(compiled);
 }
 
-static void (*const programs[])(struct rig *) = {describe, move_data, use_images,
-                                                 use_svm,  launch,    compile_and_link};
+static void (*const programs[])(struct rig *) = {describe, move_data,        use_images, use_svm,
+                                                 launch,   compile_and_link, use_usm};
 
 const unsigned program_count = COUNT(programs);
 

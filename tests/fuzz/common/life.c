@@ -6,8 +6,9 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { MOST_BLOCKS = 1 << 16, LARGEST_BLOCK = 64 << 20 };
+enum { MOST_BLOCKS = 1 << 16, MOST_MAPPINGS = 256, LARGEST_BLOCK = 64 << 20 };
 
 extern char life_start[], life_end[];
 
@@ -15,6 +16,8 @@ void *__real_malloc(size_t size);
 void *__real_realloc(void *block, size_t size);
 void *__real_aligned_alloc(size_t alignment, size_t size);
 void __real_free(void *block);
+void *__real_mmap(void *wanted, size_t size, int protection, int flags, int fd, off_t offset);
+int __real_munmap(void *address, size_t size);
 _Noreturn void __real__exit(int status);
 
 static _Thread_local bool alive; /* libFuzzer has a thread too */
@@ -81,6 +84,27 @@ void __wrap_free(void *block)
     __real_free(block);
 }
 
+static struct mapping {
+    void *address;
+    size_t size;
+} mappings[MOST_MAPPINGS];
+static size_t mapping_count;
+
+void *__wrap_mmap(void *wanted, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    if (alive && mapping_count == MOST_MAPPINGS) return MAP_FAILED;
+    void *address = __real_mmap(wanted, size, protection, flags, fd, offset);
+    if (alive && address != MAP_FAILED) mappings[mapping_count++] = (struct mapping){address, size};
+    return address;
+}
+
+int __wrap_munmap(void *address, size_t size)
+{
+    for (size_t i = alive ? mapping_count : 0; i-- > 0;)
+        if (mappings[i].address == address) mappings[i] = mappings[--mapping_count];
+    return __real_munmap(address, size);
+}
+
 void __wrap__exit(int status)
 {
     if (alive && status == 0) longjmp(ending, 1);
@@ -100,5 +124,7 @@ void life_run(void (*body)(void))
     if (setjmp(ending) == 0) body();
     alive = false;
     while (block_count) __real_free(blocks[--block_count]);
+    for (; mapping_count; mapping_count--)
+        __real_munmap(mappings[mapping_count - 1].address, mappings[mapping_count - 1].size);
     copy_unchecked(life_start, at_birth, size);
 }

@@ -2,6 +2,6 @@
  * own, without the cost of a fork. */
 #pragma once
 
-/* Runs `body` until it returns or calls _exit. Then frees what it has allocated, and resets the static
- * variables that life.ld collects. So leaks go unnoticed here. */
+/* Runs `body` until it returns or calls _exit. Then frees what it has allocated or mapped, and resets the
+ * static variables that life.ld collects. So leaks go unnoticed here. */
 void life_run(void (*body)(void));

@@ -5,6 +5,7 @@ SECTIONS {
     life_start = .;
     src/*(.data .bss)
     *.dir/__/__/src/*(.data .bss)
+    *libyonder_base.a:*(.data .bss)
     *stage.c.o(.data .bss)
     */fake_*.c.o(.data .bss)
     life_end = .;

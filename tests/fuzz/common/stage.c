@@ -206,6 +206,20 @@ void packing_find_transfers(struct link *link, transfer_finder *find)
 {
 }
 
+bool packing_may_be_fast(const struct link *link)
+{
+    return false;
+}
+
+bool packing_is_fast(const struct link *link)
+{
+    return false;
+}
+
+void packing_presume_fast(struct link *link)
+{
+}
+
 uint64_t packing_rate(const struct link *link)
 {
     return 0;

@@ -48,7 +48,10 @@ void *thing_new(enum type type, size_t number, cl_int *status)
 
 cl_int thing_release(void *handle, enum type type)
 {
-    if (--thing_of(handle, type)->references == 0) free(handle);
+    struct thing *thing = thing_of(handle, type);
+    if (--thing->references) return CL_SUCCESS;
+    if (thing->destructor) thing->destructor(handle, thing->destructor_data);
+    free(thing);
     return CL_SUCCESS;
 }
 
@@ -102,6 +105,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, INFO_PARAMETERS
         [UNIFIED_3_0] = "OpenCL 3.0", [DISCRETE_1_2] = "OpenCL 1.2", [OLD_1_1] = "OpenCL 1.1"};
     size_t id = thing_of(device, DEVICE)->number;
     if (name == CL_DEVICE_VERSION || name == CL_DEVICE_NAME) return INFO_TEXT(versions[id]);
+    if (name == CL_DEVICE_EXTENSIONS && id == DISCRETE_1_2)
+        return INFO_TEXT("cl_intel_unified_shared_memory");
     return name == CL_DEVICE_HOST_UNIFIED_MEMORY ? INFO_OF(cl_bool, id == UNIFIED_3_0) : CL_INVALID_VALUE;
 }
 
@@ -177,11 +182,20 @@ cl_sampler clCreateSampler(cl_context context, cl_bool normalized, cl_addressing
 
 /* ---- Memory ---- */
 
-/* The host pointer is an SVM address that the client vouches for, as for those that its kernels use. */
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host, cl_int *status)
 {
     if (size == 0 || size > LARGEST_MEMORY) return refuse(CL_INVALID_BUFFER_SIZE, status);
+    if (host) touch((char *)host + size - 1, 1);
     return make_in(context, MEMORY, size, status);
+}
+
+cl_int clSetMemObjectDestructorCallback(cl_mem memory, void (*destructor)(cl_mem, void *), void *data)
+{
+    struct thing *thing = thing_of(memory, MEMORY);
+    if (driver_fails()) return CL_OUT_OF_HOST_MEMORY;
+    thing->destructor = destructor;
+    thing->destructor_data = data;
+    return CL_SUCCESS;
 }
 
 cl_mem clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *info,

@@ -23,6 +23,8 @@ struct thing {
     size_t number;       /* a device's id, a memory object's size, a kernel's index */
     size_t element_size; /* of an image */
     char *options;
+    void (*destructor)(cl_mem memory, void *data);
+    void *destructor_data;
 };
 
 bool driver_fails(void);

@@ -195,8 +195,35 @@ static cl_int suggest_local_size(cl_command_queue queue, cl_kernel kernel, cl_ui
     return CL_SUCCESS;
 }
 
+static void *allocate_host(cl_context context, const cl_mem_properties_intel *properties, size_t size,
+                           cl_uint alignment, cl_int *status)
+{
+    if (properties) touch(properties, 3 * sizeof *properties);
+    return clSVMAlloc(context, 0, size, alignment);
+}
+
+static void *allocate_usm(cl_context context, cl_device_id device, const cl_mem_properties_intel *properties,
+                          size_t size, cl_uint alignment, cl_int *status)
+{
+    thing_of(device, DEVICE);
+    return allocate_host(context, properties, size, alignment, status);
+}
+
+static cl_int free_usm(cl_context context, void *memory)
+{
+    clSVMFree(context, memory);
+    return CL_SUCCESS;
+}
+
 void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name)
 {
+    if (strcmp(name, "clHostMemAllocINTEL") == 0) return allocate_host;
+    if (strcmp(name, "clDeviceMemAllocINTEL") == 0) return allocate_usm;
+    if (strcmp(name, "clSharedMemAllocINTEL") == 0) return allocate_usm;
+    if (strcmp(name, "clMemFreeINTEL") == 0) return free_usm;
+    if (strcmp(name, "clEnqueueMemcpyINTEL") == 0) return clEnqueueSVMMemcpy;
+    if (strcmp(name, "clEnqueueMemFillINTEL") == 0) return clEnqueueSVMMemFill;
+    if (strcmp(name, "clSetKernelArgMemPointerINTEL") == 0) return clSetKernelArgSVMPointer;
     if (strcmp(name, "clCreateProgramWithILKHR") == 0) return clCreateProgramWithIL;
     return strcmp(name, "clGetKernelSuggestedLocalWorkSizeKHR") == 0 ? suggest_local_size : NULL;
 }

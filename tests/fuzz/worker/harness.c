@@ -15,6 +15,7 @@
 
 #include <limits.h>
 #include <openssl/sha.h>
+#include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -108,8 +109,20 @@ static void serve(void)
     stage_run_threads();
 }
 
+void *__real_tsearch(const void *key, void **root, int (*compare)(const void *, const void *));
+
+/* The C library allocates the nodes, so the end of a life cannot free them. */
+void *__wrap_tsearch(const void *key, void **root, int (*compare)(const void *, const void *))
+{
+    __lsan_disable();
+    void *node = __real_tsearch(key, root, compare);
+    __lsan_enable();
+    return node;
+}
+
 void harness_set_up(void)
 {
+    setenv("YONDER_DISABLE", "watch", 1); /* its descriptors would outlive a script */
 }
 
 void harness_run(struct blob script)

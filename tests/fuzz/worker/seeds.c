@@ -290,11 +290,45 @@ static void moving(void)
     ASK(departure, 1, DEPARTURE_DONE, "has parked");
 }
 
+static void track(uint64_t allocation, bool in_place)
+{
+    const uint64_t twin = allocation + 1, block[12] = {4096, 2, 2, 0xff0f, 1, 2};
+    struct bytes collected = {0};
+    ASK(make_allocation, allocation, CONTEXT_ID, 0, 5000, ALLOCATION_SHARED, device, 64, in_place);
+    TELL(make_twin, twin, allocation);
+    TELL(make_alias, allocation + 2, allocation, 0, 128, 128);
+    next_command(0, (struct blob){0});
+    PUT(patch, 0);
+    TELL(changes, twin, BLOB_OF(block));
+    transfer(allocation, (struct vec3){{4, 1, 1}}, 0);
+    transfer(twin, (struct vec3){{4, 1, 1}}, 0);
+    next_command(COMMAND_AWAITED, (struct blob){0});
+    TELL(collect, true, 4096);
+    WIRE_PUT(&collected, collected, false);
+    WIRE_PUT(&collected, changes, twin, BLOB_OF(block));
+    ASK(agree, CONTEXT_ID, CHECK_ALL, bytes_blob(&collected));
+    bytes_free(&collected);
+}
+
+static void tracking(void)
+{
+    make_memory(0);
+    track(OTHER_ID, true);
+    track(OTHER_ID + 3, false);
+    start_program(PROGRAM_ID, ORIGIN_SOURCE, STEP_BUILD);
+    send();
+    next_command(0, (struct blob){0});
+    PUT(launch, PROGRAM_ID, 0, 1, {{0}}, {{8}});
+    PUT(reach, ALLOCATION_SHARED, U64S(4096));
+    TELL(argument, FORM_USM, 4096);
+    for (uint64_t id = OTHER_ID; id < OTHER_ID + 6; id++) TELL(release, id);
+}
+
 void harness_make_seeds(void)
 {
     static void (*const sessions[])(void) = {
         questions, objects, small_transfers, streamed_transfers, operations, kernels, compiling,
-        binaries,  peers,   digests,         second_tries,       put_aside,  moving};
+        binaries,  peers,   digests,         second_tries,       put_aside,  moving,  tracking};
     for (size_t i = 0; i < COUNT(sessions); i++) {
         for (device = 1; device <= DEVICE_COUNT; device++) {
             command = FIRST_COMMAND;
