@@ -28,7 +28,7 @@ add_executable(verdicts verdicts.c)
 target_link_libraries(verdicts PRIVATE scenario_runner)
 
 # Without sanitizers, so that they load into any process.
-foreach(layer discrete_memory built_in_kernel early_clock gpu_habits stalls unreliable_driver)
+foreach(layer discrete_memory built_in_kernel early_clock gpu_habits stalls unreliable_driver usm_on_svm)
   add_library(${layer} MODULE ${layer}.c)
   target_include_directories(${layer} PRIVATE ../rig ${OpenCL_INCLUDE_DIRS})
   target_compile_options(${layer} PRIVATE -fno-sanitize=all)

@@ -1,5 +1,5 @@
 /* The context, and the objects that are kept until it is closed. */
-#include "rig.h"
+#include "usm.h"
 
 enum { MOST_OBJECTS = 16384 };
 
@@ -31,6 +31,7 @@ static cl_int release(struct kept *entry)
     case KIND_MEM: return clReleaseMemObject(object);
     case KIND_SAMPLER: return clReleaseSampler(object);
     case KIND_SVM: clSVMFree(cl.context, object); break;
+    case KIND_USM: return USM(clMemBlockingFree)(cl.context, object);
     case KIND_DEVICE_QUEUE:
     case KIND_QUEUE: return clReleaseCommandQueue(object);
     case KIND_CONTEXT: return clReleaseContext(object);

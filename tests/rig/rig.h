@@ -39,6 +39,7 @@ enum kind {
     KIND_MEM,
     KIND_SAMPLER,
     KIND_SVM,
+    KIND_USM,
     KIND_QUEUE,
     KIND_DEVICE_QUEUE,
     KIND_CONTEXT,

@@ -87,11 +87,12 @@ if(YONDER_SANITIZE STREQUAL thread)
   # It is several times slower, so it gets the tests in which most threads meet.
   list(FILTER files INCLUDE REGEX
     "^test_(blocking|chaos|cluster|const_casts|manners|sharing|streams|transports)\\.py$")
+  add_pytest(system.pointers test_pointers.py -k "(test_the_extension and cpu) or two_far_cpus")
 endif()
 foreach(file ${files})
   string(REGEX REPLACE "^test_|\\.py$" "" name ${file})
   add_pytest(system.${name} ${file})
-  if(name MATCHES "^(cci_programs|chaos|cluster|drain|faults|includes|leases|package|random_faults|recover|resume|scale|sleep|slurm|ssh.*)$")
+  if(name MATCHES "^(cci_programs|chaos|cluster|drain|faults|includes|leases|package|pointers|random_faults|recover|resume|scale|sleep|slurm|ssh.*)$")
     set_tests_properties(system.${name} PROPERTIES COST 30)
   endif()
 endforeach()

@@ -8,6 +8,7 @@ import pytest
 from sandbox import OCLGRIND, OPENCL_PROGRAMS, POCL, SANITIZED, SOURCE, totals_in
 
 PROGRAMS = sorted(path.stem for path in (SOURCE / "tests/opencl").glob("test_*.c"))
+PROGRAMS.remove("test_usm")  # these drivers lack it; test_pointers.py runs it
 SHORTCUTS = ["batch", "spin", "inline", "map", "direct", "ahead", "behind", "push", "remember"]
 LAYER = {"OPENCL_LAYERS": OPENCL_PROGRAMS / "libdiscrete_memory.so"}
 SHM = {"YONDER_TRANSPORT": "shm"}
@@ -87,6 +88,7 @@ CASES = [
     for program in PROGRAMS
     if not (setup in ABOUT_DATA and program in ABOUT_COMPILING)
 ]
+CASES.remove(("on_discrete", "test_host_memory"))  # the layer's device is a CPU only by name
 CASES.remove(("on_long_links", "test_includes"))
 if SANITIZED:
     CASES.remove(("on_long_links", "test_programs"))
