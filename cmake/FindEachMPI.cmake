@@ -2,6 +2,11 @@
 # target mpi_FAMILY from the flags of its compiler wrapper. -DYONDER_MPICC_FAMILY=PATH chooses the wrapper, and
 # OFF leaves the family out.
 
+# A wrapper may name a compiler that is not installed, as conda's do. Only its flags are needed.
+set(ENV{MPICH_CC} ${CMAKE_C_COMPILER})
+set(ENV{OMPI_CC} ${CMAKE_C_COMPILER})
+set(WITH_OUR_COMPILER ${CMAKE_COMMAND} -E env MPICH_CC=${CMAKE_C_COMPILER} OMPI_CC=${CMAKE_C_COMPILER})
+
 function(is_of_family result wrapper)
   execute_process(COMMAND ${wrapper} -E -dM -x c -include mpi.h /dev/null OUTPUT_VARIABLE macros ERROR_QUIET)
   string(FIND "${macros}" "#define ${family_macro} " at)

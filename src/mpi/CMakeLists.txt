@@ -8,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX /casper\\.c$)
 function(add_mpi_libraries family)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${family})
   add_custom_command(OUTPUT ${generated}/calls.h ${generated}/wrappers.c DEPENDS generate_wrappers.py
-    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.py
+    COMMAND ${WITH_OUR_COMPILER} ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.py
       ${YONDER_MPICC_${family}} ${generated})
   add_custom_target(mpi_calls_${family} DEPENDS ${generated}/calls.h)
   set_source_files_properties(${generated}/wrappers.c PROPERTIES

@@ -99,7 +99,7 @@ def wake_lines(function: Function, rules: dict[str, str], condition: str) -> lis
 
 
 def wrapper(function: Function) -> str:
-    comms = [] if function.name.endswith("_c2f") else function.names_of("MPI_Comm")
+    comms = [] if function.name.endswith(("_c2f", "_toint")) else function.names_of("MPI_Comm")
     deferred_ops = function.names_of("MPI_Op") if function.names_of("MPI_Request *") else []
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     body = [

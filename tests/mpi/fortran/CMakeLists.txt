@@ -2,6 +2,7 @@
 # is run by hand.
 foreach(family ${MPI_FAMILIES})
   string(REGEX REPLACE "mpicc([^/]*)$" "mpifort\\1" mpifort ${YONDER_MPICC_${family}})
+  set(mpifort ${CMAKE_COMMAND} -E env MPICH_FC=gfortran OMPI_FC=gfortran ${mpifort})
   execute_process(COMMAND ${mpifort} --version OUTPUT_VARIABLE version ERROR_QUIET)
   if(NOT version MATCHES "GNU Fortran")
     continue()
