@@ -121,8 +121,10 @@ def main() -> None:
     functions = functions_of(mpicc)
     slots = "".join(f"    {each.result} (*{each.slot})({each.signature});\n" for each in functions)
     names = "".join(f'    "P{each.name}",\n' for each in functions)
+    # MPI_VERSION does not tell: Open MPI 5 says 3, and has much of MPI 4.
+    features = "".join(f"#define HAS_{each.name}\n" for each in functions)
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "calls.h").write_text(f"#pragma once\n{HEADERS}struct mpi_calls {{\n{slots}}};\n")
+    (folder / "calls.h").write_text(f"#pragma once\n{HEADERS}{features}struct mpi_calls {{\n{slots}}};\n")
     (folder / "wrappers.c").write_text(
         '#include "mpi/progress.h"\n#include "mpi/turn.h"\n#include "mpi/wake.h"\n'
         f"const char *const call_names[] = {{\n{names}}};\n" + "".join(map(wrapper, functions))
