@@ -1,9 +1,13 @@
 /* An OpenCL layer that gives a CPU driver with SVM as much of cl_intel_unified_shared_memory as a worker
- * calls. It checks nothing, and is not for programs. */
+ * calls. It checks nothing, and is not for programs.
+ *
+ * If USM_TAKEN_ADDRESS is set, it occupies the page there. */
 #include "layer.h"
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 
 static void *CL_API_CALL allocate_host(cl_context context, const cl_mem_properties_intel *properties,
                                        size_t size, cl_uint alignment, cl_int *status)
@@ -75,5 +79,9 @@ static const cl_icd_dispatch *layer_table(void)
     static const cl_icd_dispatch table = {.clGetExtensionFunctionAddressForPlatform = find_function,
                                           .clGetDeviceInfo = get_device_info,
                                           .clSetKernelExecInfo = set_exec_info};
+    const char *taken = getenv("USM_TAKEN_ADDRESS");
+    if (taken && mmap((void *)strtoul(taken, NULL, 0), 1, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+        abort();
     return &table;
 }

@@ -5,10 +5,13 @@ import signal
 
 import pytest
 
+import protocol
+import records
 from lab import await_error, drain, run
 from many_nodes import serve_many, start_on
 from processes import wait_until, wait_until_gone
-from sandbox import GUEST, OPENCL_PROGRAMS, SANITIZED, UNPACKED, totals_in
+from relay import MessageRelay
+from sandbox import GUEST, OPENCL_PROGRAMS, POCL, SANITIZED, UNPACKED, totals_in
 
 KIB = 1 << 10
 SEED = os.environ.get("YONDER_TEST_SEED", 2)
@@ -89,13 +92,33 @@ def test_the_host_is_promised_no_atomic_or_concurrent_access(box, setup, claims)
 
 
 @pytest.mark.parametrize("setup", ["cpu", "gpu", "comparing_client"])
-def test_a_step_moves_what_has_changed_in_one_round_trip(box, setup):
+def test_a_step_moves_only_what_has_changed(box, setup):
     (server_env,), env, _ = SETUPS[setup]
     server, steps = box.serve(env=server_env), 40
     none, many = (totals_in(start_on(box, [server], GUEST, "usm_steps", n, env=env)) for n in (0, steps))
     more = {name: many[name] - none[name] for name in many}
     assert more["bytes_sent"] + more["bytes_received"] < steps * 4 * KIB
-    assert many["round_trips"] <= steps + 30  # the start takes up to one for each full message, and a few
+    assert more["commands"] == 3 * steps  # a patch, a launch and a collect
+
+
+def test_a_step_takes_one_round_trip(box, closing):
+    """The client hears of a kernel's end only once it has asked for what that has changed."""
+
+    def commands(operation):
+        messages = [list(records.decode(message)) for message in relay.requests]
+        return [each[0].id for each in messages if [one.record for one in each[:2]] == ["command", operation]]
+
+    def hold_back(_, message):
+        report = next(records.decode(message), None)
+        if report and report.record == "done" and report.id in commands("launch"):
+            wait_until(lambda: max(commands("collect"), default=0) > report.id, "a collect")
+        return protocol.frame(message)
+
+    holder = box.run_on("local", "sh", "-c", 'echo "$YONDER_PRIVATE_SERVERS"; read -r _', env=CPU)
+    name = holder.await_output("\n").out.splitlines()[0].removeprefix("local\ts")
+    relay = closing(MessageRelay(name, hold_back))
+    box.guest("local", "usm_steps", 5, env=relay.env).succeeds()
+    assert len(commands("launch")) == 6
 
 
 @pytest.mark.parametrize(
@@ -103,6 +126,8 @@ def test_a_step_moves_what_has_changed_in_one_round_trip(box, setup):
     [
         ("cpu", "usm_sets_no_handler"),
         ("cpu", "usm_and_a_child"),
+        ("cpu", "usm_left_to_its_context"),
+        ("cpu", "usm_behind_a_failed_gate"),
         ("short_queue", "usm_in_bulk"),
         ("gpu", "usm_in_bulk"),
         ("comparing_worker", "usm_far_apart"),
@@ -129,14 +154,29 @@ def test_two_drivers_that_choose_their_addresses_share_only_by_copies(box):
     start_on(box, servers, GUEST, "usm_from_device_to_device").succeeds()
 
 
+@pytest.mark.skipif(SANITIZED or not INTEL.exists(), reason="needs Intel's CPU driver, and no sanitizer")
+def test_two_drivers_of_one_node_share_no_address(box):
+    server = box.serve(env=CPU | box.vendors(POCL, INTEL))
+    assert box.guest(server.address, "no_common_address").succeeds().err.count("two drivers of node") == 2
+
+
+def test_an_address_that_a_node_has_in_use_is_passed_over(box):
+    def address_on(env):
+        return box.guest(box.serve(env=env).address, "usm_tells_its_address").succeeds().out.split()[0]
+
+    usual = address_on(CPU)
+    assert address_on(CPU | {"USM_TAKEN_ADDRESS": usual}) != usual
+
+
 @pytest.mark.parametrize("env", [CPU, GPU], ids=["cpu", "gpu"])
 def test_allocations_count_against_the_limit(box, env):
     box.guest(box.serve("--max-memory", "4M", env=env).address, "usm_within_a_limit").succeeds()
 
 
-def test_shared_memory_outlives_a_node(box):
+@pytest.mark.parametrize("scenario", ["usm_outlives_a_node", "usm_is_lost_with_its_node"])
+def test_a_lost_node_takes_only_what_the_host_has_not_seen(box, scenario):
     servers = serve_many(box, [CPU, CPU])
-    program = start_on(box, servers, GUEST, "usm_outlives_a_node").await_output("ready")
+    program = start_on(box, servers, GUEST, scenario).await_output("ready")
     kill_worker(servers[0])
     program.tell()
     program.succeeds()

@@ -113,6 +113,25 @@ static cl_int refuse(cl_context context, const struct problem *why)
     return CL_OUT_OF_RESOURCES;
 }
 
+/* A node's drivers run in one process, where only one of them can have the address. */
+static cl_int check_nodes(cl_context context, const struct pointer_request *request)
+{
+    struct problem why;
+    for (struct unit *unit = context->units; unit < context->units + context->unit_count; unit++) {
+        for (struct unit *other = context->units; other < unit; other++) {
+            if (other->node != unit->node || !is_needed_on(request, unit) || !is_needed_on(request, other))
+                continue;
+            problem_set(&why,
+                        "an allocation needs one address on %s and on %s, but two drivers of node %s cannot "
+                        "share one; use a context for each",
+                        device_text(other->first_device, CL_DEVICE_NAME),
+                        device_text(unit->first_device, CL_DEVICE_NAME), unit->node->name.text);
+            return refuse(context, &why);
+        }
+    }
+    return CL_SUCCESS;
+}
+
 static cl_int find_decider(struct unit **decider, cl_context context, const struct pointer_request *request)
 {
     struct problem why;
@@ -208,6 +227,7 @@ cl_int pointer_allocate(void **address, cl_context context, const struct pointer
     struct unit *decider = NULL;
     unsigned count = 0;
     cl_int status = ADDRESS_TAKEN;
+    TRY(check_nodes(context, request));
     TRY(find_decider(&decider, context, request));
     for (; status == ADDRESS_TAKEN && count < MOST_ATTEMPTS; count++) {
         allocation = allocation_new(context, request, decider);

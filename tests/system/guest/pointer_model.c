@@ -118,8 +118,8 @@ static void copy(struct job *job, cl_bool blocking)
         OK(USM(clEnqueueMemcpy)(job->queue, blocking, to->address + t, from->address + f, size,
                                 CHAINED(job)));
     memcpy(to->model + t, from->model + f, size);
-    /* A buffer's write may return before it has run. */
-    if (blocking && !to->buffer) check_visible(job->lane);
+    /* A write may return before it has run, unless the host would see that. */
+    if (blocking && (!to->buffer || (to->is_visible && !from->buffer))) check_visible(job->lane);
 }
 
 static void fill(struct job *job)

@@ -51,7 +51,7 @@ SCENARIO(usm_claims)
 /* In each step, either side changes one page of many that hold data. */
 SCENARIO(usm_steps)
 {
-    const size_t size = 8 * MIB, stride = PAGE / sizeof(cl_uint);
+    const size_t size = MIB / 2, stride = PAGE / sizeof(cl_uint);
     open_all();
     cl_kernel kernel = kernel_named("add");
     allow_indirect_access(kernel);
@@ -160,6 +160,49 @@ SCENARIO(usm_after_a_clash)
     EXPECT(*word == 5 && (char *)word != taken);
 }
 
+SCENARIO(usm_tells_its_address)
+{
+    open_all();
+    cl_uint *word = memset(shared_usm(sizeof *word), 0, sizeof *word);
+    run_on(0, kernel_named("add"), word);
+    EXPECT(*word == 1);
+    printf("%p\n", (void *)word);
+}
+
+static void CL_CALLBACK note_destruction(cl_context context, void *counter)
+{
+    (void)context;
+    atomic_fetch_add((atomic_int *)counter, 1);
+}
+
+SCENARIO(usm_left_to_its_context)
+{
+    static atomic_int destructions;
+    open_all();
+    void *address = CHECKED(USM(clHostMemAlloc), cl.context, NULL, PAGE, 0);
+    OK(clSetContextDestructorCallback(cl.context, note_destruction, &destructions));
+    run_on(0, kernel_named("add"), address);
+    rig_close();
+    await_count(&destructions, 1);
+    EXPECT(msync(address, PAGE, MS_ASYNC) != 0);
+}
+
+/* What ran before the failure still has its results. */
+SCENARIO(usm_behind_a_failed_gate)
+{
+    open_all();
+    cl_kernel kernel = kernel_named("add");
+    cl_uint *word = memset(shared_usm(sizeof *word), 0, sizeof *word);
+    set_pointer(kernel, 0, word);
+    cl_event gate = new_gate(),
+             events[] = {launch(cl.queue, kernel, 1, NULL), launch(cl.queue, kernel, 1, gate)};
+    OK(clSetUserEventStatus(gate, -1));
+    FAILS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, clWaitForEvents(2, events));
+    EXPECT(*word == 1);
+    wait_for(launch(new_queue(0), kernel, 1, NULL));
+    EXPECT(*word == 2);
+}
+
 /* ---- Several nodes ---- */
 
 SCENARIO(usm_stored_on_all_nodes)
@@ -225,6 +268,12 @@ SCENARIO(usm_read_an_address)
     run_on(0, kernel, out);
 }
 
+static void CL_CALLBACK count_event(cl_event event, cl_int status, void *counter)
+{
+    (void)event, (void)status;
+    atomic_fetch_add((atomic_int *)counter, 1);
+}
+
 /* The test takes the first node away. */
 SCENARIO(usm_outlives_a_node)
 {
@@ -236,4 +285,24 @@ SCENARIO(usm_outlives_a_node)
     EXPECT(clEnqueueTask(cl.queue, kernel, NO_EVENTS) || clFinish(cl.queue));
     run_on(1, kernel, word);
     EXPECT(*word == 2);
+}
+
+/* A kernel has ended, as the other node's marker shows, and then the test takes its node away. */
+SCENARIO(usm_is_lost_with_its_node)
+{
+    open_all();
+    cl_kernel kernel = kernel_named("add");
+    cl_uint *word = memset(shared_usm(sizeof *word), 0, sizeof *word);
+    set_pointer(kernel, 0, word);
+    cl_event event = launch(cl.queue, kernel, 1, NULL);
+    atomic_int has_begun = 0;
+    OK(clSetEventCallback(ENQUEUE(clEnqueueMarkerWithWaitList, cl.queues[1], AFTER(event)), CL_SUBMITTED,
+                          count_event, &has_begun));
+    OK(clFlush(cl.queue));
+    OK(clFlush(cl.queues[1]));
+    await_count(&has_begun, 1);
+    await_test();
+    const cl_int status = clWaitForEvents(1, &event);
+    printf("%d %u\n", status, *word);
+    EXPECT(status != CL_SUCCESS || *word == 1);
 }
