@@ -13,7 +13,7 @@ from lab import TWO_DEVICES, assert_right, await_error, await_step, await_top, d
 from many_nodes import CLUSTER_GUEST
 from processes import stopped, wait_until
 from relay import Relay
-from sandbox import DISCRETE, BUILD, FORKING, GUEST, HERE, OPENCL_PROGRAMS, SANITIZED, YONDER, totals_in
+from sandbox import BUILD, DISCRETE, FORKING, GUEST, HERE, OPENCL_PROGRAMS, SANITIZED, YONDER, totals_in
 
 MIB = 1 << 20
 SPILL = {"YONDER_HELD_MEMORY": "1M"}
