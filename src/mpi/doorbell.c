@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "base/host.h"
-#include "base/settings.h"
 #include "mpi/failure.h"
+#include "mpi/probe.h"
 #include "mpi/segment.h"
-#include "net/transport/fabric/fabric.h"
 #include "net/transport/udp/datagram.h"
 
 #include <stdalign.h>
@@ -43,11 +42,18 @@ static bool find_public_address(struct in_addr *address)
     return host_find_address(name, address);
 }
 
-static bool open_door(struct door *door, bool has_other_nodes, struct problem *problem)
+static bool other_nodes_must_ring(bool is_leader)
+{
+    bool has_sockets = probe_finds_sockets(is_leader);
+    if (own_rank == 0)
+        log_info("between nodes, ranks are woken by %s", has_sockets ? "MPI's own sockets" : "datagrams");
+    return !has_sockets;
+}
+
+static bool open_door(struct door *door, bool is_for_other_nodes, struct problem *problem)
 {
     door->address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    if (has_other_nodes && (!shortcut_enabled(SHORTCUT_SOCKETS) || fabric_has_hardware()))
-        door->is_open_to_other_nodes = find_public_address(&door->address.sin_addr);
+    if (is_for_other_nodes) door->is_open_to_other_nodes = find_public_address(&door->address.sin_addr);
     fd = udp_open(&door->address);
     bool opened = fd >= 0 && getrandom(&door->secret, sizeof door->secret, 0) > 0 &&
                   getsockname(fd, (struct sockaddr *)&door->address, &(socklen_t){sizeof door->address}) == 0;
@@ -79,7 +85,7 @@ void doorbells_start(void)
     mpi.Allreduce(&own_rank, &own.node, 1, MPI_INT, MPI_MIN, node);
     signs = segment_share(node, (size_t)places * sizeof *signs, &problem);
     mpi.Comm_free(&node);
-    open_door(&own, places < size, &problem);
+    open_door(&own, places < size && other_nodes_must_ring(own.place == 0), &problem);
     doors = must_allocate((size_t)size, sizeof *doors);
     ringable = must_allocate((size_t)size, sizeof *ringable);
     last_rings = must_allocate((size_t)size, sizeof *last_rings);

@@ -7,11 +7,13 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-static atomic_int set = -1;
+static atomic_int set = -1, highest_fd = -1;
 static pid_t process;
 
 void sockets_start(void)
@@ -25,6 +27,33 @@ int sockets_set(void)
     return set;
 }
 
+static bool put_in_set(int operation, int fd)
+{
+    return epoll_ctl(set, operation, fd, &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {.fd = fd}}) ==
+           0;
+}
+
+static void watch(int fd)
+{
+    put_in_set(EPOLL_CTL_ADD, fd);
+    for (int highest = highest_fd;
+         fd > highest && !atomic_compare_exchange_weak(&highest_fd, &highest, fd);) {
+    }
+}
+
+/* The set knows its members, and forgets those that are closed. Only a member can be changed. */
+int64_t sockets_bytes_received(void)
+{
+    int64_t sum = 0;
+    for (int fd = 0; fd <= highest_fd; fd++) {
+        struct tcp_info info = {0};
+        if (put_in_set(EPOLL_CTL_MOD, fd) &&
+            getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0)
+            sum += (int64_t)info.tcpi_bytes_received;
+    }
+    return sum;
+}
+
 /* A socket of the program's own would cost a needless poll at each of its messages, and no more. */
 static int watched(int fd, int result)
 {
@@ -34,7 +63,7 @@ static int watched(int fd, int result)
         shortcut_enabled(SHORTCUT_SOCKETS) &&
         getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&
         (domain == AF_INET || domain == AF_INET6))
-        epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {.fd = fd}});
+        watch(fd);
     errno = error;
     return result;
 }

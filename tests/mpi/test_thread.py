@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from jobs import HERE, messages, passed
+from jobs import HERE, ONE_GHOST, messages, on_openmpi, passed
 
 WINDOWS = ["created_window", "allocated_window", "dynamic_window"]
 MESSAGES = ["large_message", "message_from_any_source", "strided_message", "persistent_message"]
@@ -49,6 +49,41 @@ def test_the_plain_mpi_stalls(mpi, scenario, hosts):
 @in_each_layout
 def test_the_thread_is_woken_without_its_timer(mpi, layout):
     mpi.run("woken", "by_one_sided", "by_message", "by_collective", **layout)
+
+
+ENGINES = {
+    "thread": (2, {}, ["by_one_sided", "by_message", "by_collective"]),
+    "ghosts": (4, ONE_GHOST, ["ghost_by_one_sided"]),
+}
+under_each_engine = pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
+
+
+def what_wakes(mpi, program, engine, **settings):
+    ranks, env, scenarios = engine
+    job = mpi.run(program, *scenarios, ranks=ranks, hosts=2, env=env | settings | {"YONDER_LOG": "info"})
+    (means,) = re.findall(r"between nodes, ranks are woken by (.*)", job.err)
+    return means
+
+
+@under_each_engine
+def test_a_tcp_job_sends_no_datagrams_between_nodes(mpi, engine):
+    assert what_wakes(mpi, "woken", engine) == "MPI's own sockets"
+
+
+@under_each_engine
+def test_sockets_that_do_not_carry_the_messages_are_not_trusted(mpi, engine):
+    assert what_wakes(mpi, "woken_unseen", engine) == "datagrams"
+
+
+@on_openmpi
+@under_each_engine
+def test_a_network_without_connections(mpi, box, engine):
+    """libfabric's reliable datagrams, as on EFA. The launcher's sockets remain."""
+    if "mtl: ofi" not in box.start(mpi.mpicc.with_name("ompi_info")).succeeds().out:
+        pytest.skip("needs an Open MPI with libfabric")
+    layers = {"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "udp;ofi_rxd", "btl": "self"}
+    settings = {f"OMPI_MCA_{name}": value for name, value in layers.items()}
+    assert what_wakes(mpi, "woken", engine, FI_UDP_IFACE="eth0", **settings) == "datagrams"
 
 
 @pytest.mark.parametrize("level", ["single", "funneled", "serialized"])

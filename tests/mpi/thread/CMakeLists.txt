@@ -1,2 +1,6 @@
 add_mpi_program(thread callbacks.c collectives.c manners.c messages.c one_sided.c outside.c threads.c)
 add_mpi_program(woken outside.c woken.c)
+add_mpi_program(woken_unseen outside.c unseen.c woken.c)
+foreach(family ${MPI_FAMILIES})
+  set_target_properties(woken_unseen_${family} PROPERTIES ENABLE_EXPORTS ON)
+endforeach()
