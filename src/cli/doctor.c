@@ -86,6 +86,7 @@ static void check_all(const char *on)
     puts("this machine");
     doctor_check_loader();
     doctor_check_drivers(uses_this_machine(&list, on));
+    doctor_check_network();
     bool opened = cluster_open(&cluster, on) == 0;
     judge_list(&list, opened);
     free(list.names);

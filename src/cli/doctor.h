@@ -13,6 +13,9 @@ bool doctor_say(enum finding finding, const char *check, const char *format, ...
 void doctor_check_loader(void);
 void doctor_check_drivers(bool needed);
 
+/* Prints only where there is something to note. */
+void doctor_check_network(void);
+
 /* For a node that has been dialled. They stop at its first fault. Call them without the client's lock. */
 bool doctor_check_connection(struct node *node);
 void doctor_check_work(struct node *node);

@@ -9,7 +9,7 @@ import pytest
 
 import protocol
 from relay import Listener, Relay
-from sandbox import POCL_NAME, YONDER
+from sandbox import POCL_NAME, YONDER, unshare
 
 NODE_CHECKS = ["name", "port", "key", "versions", "kernel", "link"]
 
@@ -60,6 +60,21 @@ def test_with_nothing_set_up_it_checks_the_private_server(box):
     assert list(machine) == ["loader", "drivers", "nodes"] and POCL_NAME in machine["drivers"][1]
     assert list(local) == ["versions", "kernel", "link"] and local["link"][1].startswith("shm,")
     assert result.out.endswith("All is well.\n")
+
+
+@pytest.mark.parametrize(
+    ("folder", "entry", "note"),
+    [
+        ("/sys/bus", "pci/drivers/efa/0000:00:06.0", "TCP on EFA"),
+        ("/sys/class", "cxi/cxi0", "TCP on Slingshot"),
+        ("/sys/bus", "pci/drivers/efa/module", None),  # the driver, without a device
+    ],
+)
+def test_a_network_without_connected_endpoints_is_noted(box, nobody, folder, entry, note):
+    script = f'mount -t tmpfs none {folder}; mkdir -p {folder}/{entry}; exec "$@"'
+    result = box.start(*unshare("--mount"), "sh", "-ec", script, "sh", YONDER, "doctor", "--on", nobody)
+    verdict, text = findings_in(result)["this machine"].get("network", (None, ""))
+    assert (verdict == "note" and note in text and "FI_EP_MSG" in text) if note else verdict is None
 
 
 class Unsteady(Relay):
