@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "cci/device.h"
+#include "cci/refusal.h"
 #include "net/link/lifecycle.h"
 #include "net/link/link.h"
 
@@ -39,6 +40,7 @@ struct endpoint {
     struct connection_state *owing;   /* those with something to send at the next flush */
     struct connection_state *crowded; /* those with messages that wait for a receive buffer */
     struct registration *registrations;
+    struct refusal_quota refusal_quotas[REFUSAL_KINDS];
     struct datagram *datagram;
 
     uint32_t send_timeout, keepalive; /* in µs */

@@ -7,6 +7,12 @@
 /* Programs answer ENOBUFS by spinning without a look at their events, or by sleeping for seconds. */
 #define WAIT_FOR_BUFFER (2 * MILLISECOND)
 
+/* An RMA takes none, even for its message: programs post thousands at once, and expect no ENOBUFS. */
+static bool takes_send_buffer(const struct operation *operation)
+{
+    return operation->kind == MESSAGE_SEND;
+}
+
 /* ---- Completing ---- */
 
 static void complete(struct connection_state *connection, int status)
@@ -17,7 +23,7 @@ static void complete(struct connection_state *connection, int status)
     if (operation->leads) operation->next->event.public.send.status = *outcome;
     DL_DELETE(connection->operations, operation);
     connection->completed++;
-    connection->endpoint->send_buffers_used -= !operation->leads;
+    connection->endpoint->send_buffers_used -= takes_send_buffer(operation);
     if (operation->local) operation->local->users--;
     /* No later completion would cover a refusal. */
     bool reported = !(operation->flags & CCI_FLAG_SILENT) || *outcome == CCI_ERR_RMA_HANDLE;
@@ -137,7 +143,7 @@ static bool has_send_buffer(void *argument)
     return endpoint->send_buffers_used < endpoint->send_buffers;
 }
 
-int operations_admit(struct connection_state *connection)
+int operations_admit_send(struct connection_state *connection)
 {
     struct endpoint *endpoint = connection->endpoint;
     if (connection->status == CCI_SUCCESS && !has_send_buffer(endpoint)) {
@@ -146,6 +152,13 @@ int operations_admit(struct connection_state *connection)
     }
     if (connection->status != CCI_SUCCESS) return connection->status;
     return has_send_buffer(endpoint) ? CCI_SUCCESS : CCI_ENOBUFS;
+}
+
+int operations_admit_rma(struct connection_state *connection)
+{
+    /* Without a thread, nothing else shortens the queue of a program that only posts. */
+    if (connection->status == CCI_SUCCESS && connection->unsent) loop_poll(&connection->endpoint->loop);
+    return connection->status;
 }
 
 struct operation *operation_make(struct connection_state *connection, enum message_kind kind, size_t size,
@@ -172,7 +185,7 @@ void operation_queue(struct operation *operation)
     struct connection_state *connection = operation->event.connection;
     DL_APPEND(connection->operations, operation);
     if (!connection->unsent) connection->unsent = operation;
-    connection->endpoint->send_buffers_used += !operation->leads;
+    connection->endpoint->send_buffers_used += takes_send_buffer(operation);
     loop_schedule(&connection->endpoint->loop, operation->deadline);
 }
 

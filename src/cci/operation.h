@@ -26,8 +26,9 @@ struct operation {
     uint8_t payload[]; /* of a send that could not leave at once */
 };
 
-/* Returns a CCI status: why the connection cannot take an operation now, if so. */
-int operations_admit(struct connection_state *connection);
+/* These return a CCI status: why the connection cannot take such an operation now, if so. */
+int operations_admit_send(struct connection_state *connection);
+int operations_admit_rma(struct connection_state *connection);
 /* With room for `size` bytes of payload. NULL when memory has run out. */
 struct operation *operation_make(struct connection_state *connection, enum message_kind kind, size_t size,
                                  const void *context, int flags);

@@ -7,14 +7,31 @@
 /* How long cci_rma_deregister gives transfers to end. */
 #define WAIT_FOR_USERS SECOND
 
-struct registration *rma_find(struct endpoint *endpoint, cci_rma_handle_t *handle, uint64_t offset,
-                              uint64_t length, int access)
+static struct registration *look_up(struct endpoint *endpoint, cci_rma_handle_t *handle)
 {
     struct registration *found;
     HASH_FIND(hh, endpoint->registrations, &handle->stuff[0], sizeof handle->stuff[0], found);
-    bool allowed = found && memcmp(&found->handle, handle, sizeof *handle) == 0 && offset <= found->length &&
-                   length <= found->length - offset && (found->flags & access) == access;
-    return allowed ? found : NULL;
+    return found && memcmp(&found->handle, handle, sizeof *handle) == 0 ? found : NULL;
+}
+
+static enum refusal check(const struct registration *found, const struct rma_target *target, int access)
+{
+    if (!found) return REFUSAL_HANDLE;
+    if (access & ~found->flags) return access == CCI_FLAG_READ ? REFUSAL_NO_READ : REFUSAL_NO_WRITE;
+    if (target->offset > found->length || target->length > found->length - target->offset)
+        return REFUSAL_RANGE;
+    return access && found->deregistering ? REFUSAL_DEREGISTERING : REFUSAL_NONE;
+}
+
+struct registration *rma_find(struct endpoint *endpoint, const struct rma_target *target, int access)
+{
+    struct registration *found = look_up(endpoint, &target->handle);
+    enum refusal refusal = check(found, target, access);
+    if (refusal == REFUSAL_NONE) return found;
+    const char *peers = access == CCI_FLAG_READ ? "a peer's RMA read" : "a peer's RMA write";
+    refusal_log(endpoint, refusal, access ? peers : "the local side of an RMA", target,
+                found ? found->length : 0);
+    return NULL;
 }
 
 static void discard(struct registration *registration)
@@ -63,13 +80,12 @@ int cci_rma_deregister(cci_endpoint_t *public, cci_rma_handle_t *handle)
     if (!public || !handle) return CCI_EINVAL;
     struct endpoint *endpoint = endpoint_of(public);
     INSIDE(endpoint);
-    struct registration *registration = rma_find(endpoint, handle, 0, 0, 0);
+    struct registration *registration = look_up(endpoint, handle);
     if (!registration) return CCI_EINVAL;
     if (registration->users) {
-        int flags = registration->flags;
-        registration->flags = 0; /* peers could keep it busy otherwise */
+        registration->deregistering = true; /* peers could keep it busy otherwise */
         loop_wait(&endpoint->loop, is_unused, registration, SPIN_TIME, clock_now() + WAIT_FOR_USERS);
-        registration->flags = flags;
+        registration->deregistering = false;
     }
     if (registration->users) return CCI_EBUSY;
     HASH_DEL(endpoint->registrations, registration);

@@ -88,8 +88,8 @@ bool rma_serve(struct connection_state *connection, enum message_kind kind, stru
     bool writing = kind == MESSAGE_WRITE;
     cursor_read(in, &target, sizeof target);
     if (in->failed || !target.length || !carries_data_for(in, writing ? target.length : 0)) return false;
-    struct registration *found = rma_find(connection->endpoint, &target.handle, target.offset, target.length,
-                                          writing ? CCI_FLAG_WRITE : CCI_FLAG_READ);
+    struct registration *found =
+        rma_find(connection->endpoint, &target, writing ? CCI_FLAG_WRITE : CCI_FLAG_READ);
     connection->refused_last = !found;
     if (!found) refuse(connection);
     if (!found && !writing) {
@@ -137,9 +137,10 @@ int cci_rma(cci_connection_t *public, const void *msg, uint32_t msg_len, cci_rma
     if (msg_len > public->max_send_size) return CCI_EMSGSIZE;
     struct connection_state *connection = connection_of(public);
     INSIDE(connection->endpoint);
-    int status = operations_admit(connection);
+    int status = operations_admit_rma(connection);
     if (status != CCI_SUCCESS) return status;
-    struct registration *found = rma_find(connection->endpoint, local, local_offset, data_len, 0);
+    struct registration *found =
+        rma_find(connection->endpoint, &(struct rma_target){*local, local_offset, data_len}, 0);
     if (!found) return CCI_ERR_RMA_HANDLE;
     struct operation *rma,
         *last = make_operations(connection, (struct blob){msg, msg_len}, context, flags, &rma);

@@ -2,21 +2,22 @@
  * a handle's bytes prove nothing but that the peer was given them. */
 #pragma once
 
-#include "cci/connection.h"
+#include "cci/operation.h"
 
 struct registration {
     struct cci_rma_handle handle; /* random; its first word is the key of the table */
     uint8_t *base;
     uint64_t length;
     int flags;
+    bool deregistering;
     size_t users;
     struct fabric_pin *pin;
     UT_hash_handle hh;
 };
 
-/* The registration that has `length` bytes at `offset` and grants `access`, or NULL. */
-struct registration *rma_find(struct endpoint *endpoint, cci_rma_handle_t *handle, uint64_t offset,
-                              uint64_t length, int access);
+/* The registration that has the target's range and grants `access`: a peer's CCI_FLAG_READ or CCI_FLAG_WRITE,
+ * or 0 for local use. Otherwise NULL, and the log says why. */
+struct registration *rma_find(struct endpoint *endpoint, const struct rma_target *target, int access);
 void rma_free_registrations(struct endpoint *endpoint);
 
 /* Ends a message with the piece's data, inside it or attached. Returns whether the piece stays in use. */

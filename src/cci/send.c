@@ -55,7 +55,7 @@ int cci_sendv(cci_connection_t *public, const struct iovec *data, uint32_t count
     }
     struct connection_state *connection = connection_of(public);
     INSIDE(connection->endpoint);
-    int status = operations_admit(connection);
+    int status = operations_admit_send(connection);
     if (status != CCI_SUCCESS) return status;
     return connection_is_reliable(connection)
                ? send_on_link(connection, data, count, size, context, flags)

@@ -389,3 +389,46 @@ TEST(region_is_left_alone_after_a_disconnect_in_mid_transfer)
         munmap(bytes, size);
     }
 }
+
+/* Far more than `sm` has send buffers, and than may be under way. */
+TEST_RELIABLE(burst_of_rmas_is_accepted_and_keeps_its_order)
+{
+    enum { BURST = 8192, ROUND = 64, WORD = sizeof(uint64_t) };
+    set_option(client.endpoint, CCI_OPT_ENDPT_SEND_BUF_COUNT, 1);
+    set_option(server.endpoint, CCI_OPT_ENDPT_RECV_BUF_COUNT, BURST);
+    struct pair pair = connect_pair(kind);
+    struct region source = new_region(&client, noise(BURST * WORD), BURST * WORD, 0),
+                  back = new_region(&client, zeros(BURST * WORD), BURST * WORD, 0),
+                  remote = new_region(&server, zeros(WORD), WORD, READ | WRITE);
+    /* All go to one word, and each round ends by reading what was written last. */
+    for (uint32_t i = 0; i < BURST; i++) {
+        bool reads = i % ROUND == ROUND - 1;
+        OK(cci_rma(pair.client, i % 2 ? &i : NULL, i % 2 ? sizeof i : 0, (reads ? back : source).handle,
+                   i * WORD, remote.handle, 0, WORD, CONTEXT(i), reads ? READ | CCI_FLAG_FENCE : WRITE));
+    }
+    OK(cci_send(pair.client, "last", 4, CONTEXT(BURST), 0));
+    for (uint32_t i = 0; i <= BURST; i++) OK(completion(&client, CONTEXT(i)));
+    for (uint32_t i = 1; i < BURST; i += 2) expect_message(&server, &i, sizeof i);
+    expect_message(&server, "last", 4);
+    for (size_t i = ROUND - 1; i < BURST; i += ROUND)
+        assert_memory_equal(back.bytes + i * WORD, source.bytes + (i - 1) * WORD, WORD);
+}
+
+TEST(rmas_neither_take_nor_free_send_buffers)
+{
+    set_option(client.endpoint, CCI_OPT_ENDPT_SEND_BUF_COUNT, 1);
+    set_option(server.endpoint, CCI_OPT_ENDPT_RECV_BUF_COUNT, 1);
+    struct pair pair = connect_pair(RO);
+    struct region local = new_region(&client, noise(8), 8, 0),
+                  remote = new_region(&server, zeros(8), 8, WRITE);
+    /* The first message takes the only receive buffer, so that nothing after it completes. */
+    OK(cci_rma(pair.client, "0", 1, local.handle, 0, remote.handle, 0, 8, CONTEXT(0), WRITE));
+    OK(completion(&client, CONTEXT(0)));
+    OK(cci_rma(pair.client, "1", 1, local.handle, 0, remote.handle, 0, 8, CONTEXT(1), WRITE));
+    OK(cci_send(pair.client, "2", 1, CONTEXT(2), 0));
+    GIVES(CCI_ENOBUFS, cci_send(pair.client, "x", 1, NULL, 0));
+    OK(cci_rma(pair.client, "3", 1, local.handle, 0, remote.handle, 0, 8, CONTEXT(3), WRITE));
+    for (int i = 0; i < 4; i++) expect_message(&server, text("%d", i), 1);
+    for (int i = 1; i < 4; i++) OK(completion(&client, CONTEXT(i)));
+    exchange(pair);
+}
