@@ -40,6 +40,18 @@ static void discard(struct registration *registration)
     free(registration);
 }
 
+/* The pin is also what keeps a transfer from opening the memory to peers, so there is no going on without it.
+ */
+static bool pin(const struct endpoint *endpoint, struct registration *registration)
+{
+    if (endpoint->device->kind != DEVICE_VERBS) return true;
+    struct problem problem;
+    registration->pin = (registration->flags & CCI_FLAG_READ ? fabric_pin : fabric_pin_private)(
+        endpoint->device->host, registration->base, registration->length, &problem);
+    if (!registration->pin) DEBUG(ERR, "cannot register memory: %s", problem.text);
+    return registration->pin != NULL;
+}
+
 static bool enlist(struct endpoint *endpoint, struct registration *registration)
 {
     INSIDE(endpoint);
@@ -55,12 +67,8 @@ int cci_rma_register(cci_endpoint_t *public, void *start, uint64_t length, int f
     struct registration *registration = malloc(sizeof *registration);
     if (!registration) return CCI_ENOMEM;
     *registration = (struct registration){.base = start, .length = length, .flags = flags};
-    struct problem problem;
-    /* Memory that cannot stay registered with the hardware still works, more slowly. */
-    if (endpoint->device->kind == DEVICE_VERBS &&
-        !(registration->pin = fabric_pin(endpoint->device->host, start, length, &problem)))
-        DEBUG(MEM, "%s", problem.text);
-    if (getrandom(&registration->handle, sizeof registration->handle, 0) < 0 ||
+    if (!pin(endpoint, registration) ||
+        getrandom(&registration->handle, sizeof registration->handle, 0) < 0 ||
         !enlist(endpoint, registration)) {
         discard(registration);
         return CCI_ENOMEM;

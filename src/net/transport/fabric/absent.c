@@ -42,6 +42,11 @@ struct fabric_pin *fabric_pin(const char *host, void *base, size_t size, struct 
     return refuse(problem);
 }
 
+struct fabric_pin *fabric_pin_private(const char *host, void *base, size_t size, struct problem *problem)
+{
+    return fabric_pin(host, base, size, problem);
+}
+
 void fabric_unpin(struct fabric_pin *pin)
 {
     (void)pin;

@@ -62,7 +62,7 @@ struct sender {
     struct loan loans[LOANS]; /* a ring */
     unsigned first_loan, loan_count;
     size_t on_loan, repaid; /* bytes; the caller has yet to hear of the repaid ones */
-    size_t unlendable;      /* the next bytes, which could not be registered */
+    size_t unlendable;      /* the next bytes, which could not or may not be registered */
 };
 
 struct receive_slot {

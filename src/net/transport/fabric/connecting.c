@@ -37,7 +37,7 @@ static bool prepare(struct channel *channel, struct problem *problem)
 {
     if (!(channel->memory = aligned_alloc(SLOT_SIZE, MEMORY_SIZE))) return FAIL(problem, "out of memory");
     channel->memory_pin =
-        fabric_pin_hold(channel->device, channel->memory, MEMORY_SIZE, FI_SEND | FI_RECV | FI_READ);
+        fabric_pin_new(channel->device, channel->memory, MEMORY_SIZE, FI_SEND | FI_RECV | FI_READ);
     if (!channel->memory_pin)
         return FAIL(problem, "cannot register %d bytes for RDMA; is `ulimit -l` high enough?", MEMORY_SIZE);
     fabric_sender_start(channel, channel->memory);

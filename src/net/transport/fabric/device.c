@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "net/transport/fabric/fabric.h"
 #include "net/transport/fabric/hardware.h"
+#include "net/transport/fabric/pins.h"
 
 #include <rdma/fi_domain.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ static struct fabric_device *open_device(enum fabric_provider provider, const un
         free(device);
         return NULL;
     }
-    pthread_mutex_init(&device->pins_lock, NULL);
+    device->caches_pins = provider == PROVIDER_VERBS && fabric_caches_pins(device);
     LL_PREPEND(devices, device);
     log_info("fabric: opened %s with the provider %s", opened.info->domain_attr->name,
              opened.info->fabric_attr->prov_name);

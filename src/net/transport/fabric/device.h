@@ -5,8 +5,6 @@
 #include "net/transport/fabric/ip.h"
 #include "net/transport/fabric/library.h"
 
-#include <pthread.h>
-
 /* These numbers travel in offers. Only verbs is hardware. */
 enum fabric_provider { PROVIDER_VERBS = 1, PROVIDER_TCP = 2 };
 
@@ -19,8 +17,7 @@ struct fabric_device {
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
-    pthread_mutex_t pins_lock;
-    struct fabric_pin *pins;
+    bool caches_pins;
     struct fabric_device *next;
 };
 
