@@ -12,7 +12,7 @@ _yonder_options() {
     doctor) echo --on ;;
     top) echo --on --once --json ;;
     bench) echo --on --config --mpi --json --html --quick ;;
-    mpi) echo --mpi ;;
+    mpi) echo --mpi --mpicc --prepare ;;
     esac
 }
 
@@ -22,6 +22,7 @@ _yonder_value() {
     *" --on" | *" --spare") echo nodes ;;
     *" --key" | *" --allow-path" | *" --allow-write" | *" --trace" | *" --config" | *" --html" | "bench --json") echo file ;;
     *" --mpi") echo mpi ;;
+    *" --mpicc") echo file ;;
     *" --listen") echo address ;;
     *" --device") echo device ;;
     *" --platform" | *" --lease" | *" --keep" | *" --park-"* | *" --drain-on-stop" | *" --max-"*) echo text ;;

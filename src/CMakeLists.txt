@@ -91,6 +91,7 @@ target_link_libraries(yonder_commands PUBLIC yonder_listener)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 list(FILTER cli_sources EXCLUDE REGEX "/(options|serving)\\.c$")
 add_executable(yonder ${cli_sources})
+target_include_directories(yonder SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(yonder PRIVATE yonder_client yonder_commands PkgConfig::JANSSON PkgConfig::LIBELF)
 
 add_subdirectory(bench)

@@ -25,8 +25,8 @@ file(REMOVE_RECURSE ${root}/DEBIAN)
 
 string(REGEX MATCH "shlibs:Depends=([^\n]+)" line "${found}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, ${CMAKE_MATCH_1}")
-# libfabric is loaded on demand, so no binary names it.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libfabric1")
+# libfabric and hwloc are loaded on demand, so no binary names them.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libfabric1, libhwloc15")
 if(found MATCHES "shlibs:Suggests=([^\n]+)")
   string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", ${CMAKE_MATCH_1}")
 endif()

@@ -49,6 +49,14 @@ static bool note_library(const char *name, const char *path, struct mpi_use *use
     return true;
 }
 
+bool name_mpi_library(const char *path, struct mpi_use *use, struct problem *problem)
+{
+    char real[PATH_MAX];
+    if (!realpath(path, real)) return FAIL(problem, "cannot use %s: %m", path);
+    if (!is_mpi_library(real)) return FAIL(problem, "%s is not an MPI library, such as libmpi.so", path);
+    return note_library(real, real, use, problem);
+}
+
 /* "NAME => PATH (ADDRESS)", "NAME => not found" or "PATH (ADDRESS)". */
 static bool note_line(char *line, struct mpi_use *use, struct problem *problem)
 {

@@ -16,5 +16,8 @@ struct mpi_use {
  * for the MPI: it is linked statically, or there are two. */
 bool find_mpi_of_elf(const char *path, struct mpi_use *use, struct problem *problem);
 
+/* Adds an MPI library by its file alone. */
+bool name_mpi_library(const char *path, struct mpi_use *use, struct problem *problem);
+
 bool is_mpi_library(const char *path);
 bool is_casper_library(const char *path);

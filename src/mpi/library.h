@@ -4,7 +4,15 @@
 
 #include "calls.h"
 
+#include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+
+/* MPI 5's standard ABI, which hides whose MPI it is, and has no Fortran handles. */
+#if defined(MPI_ABI_VERSION) && !defined(MPICH) && !defined(OPEN_MPI)
+#define STANDARD_ABI
+#define MPI_Fint int
+#endif
 
 /* The library's own functions. */
 extern struct mpi_calls mpi;
@@ -12,6 +20,18 @@ extern struct mpi_calls mpi;
 /* What the wrappers call: at first the library's functions. An engine replaces some while MPI starts. A hook
  * gets `program_world` where the program has said MPI_COMM_WORLD. */
 extern struct mpi_calls hooks;
+
+/* What the MPI_ names call: our PMPI_ wrappers, or a profiler's functions. */
+extern struct mpi_calls entries;
+
+extern atomic_bool library_is_prepared;
+void library_prepare_once(void);
+
+/* Every wrapper starts with this. */
+static inline void library_prepare(void)
+{
+    if (!atomic_load_explicit(&library_is_prepared, memory_order_acquire)) library_prepare_once();
+}
 
 /* The world as the program sees it. */
 extern MPI_Comm program_world;
@@ -26,5 +46,9 @@ extern const char *const call_names[sizeof(struct mpi_calls) / sizeof(void (*)(v
 
 /* A symbol of the MPI library itself, or NULL. */
 void *library_symbol(const char *name);
+/* Hands MPI_Pcontrol on, to a profiler or the MPI. */
+int library_pcontrol(int level, va_list more);
+/* Whether the MPI under us is of the series that we were built for. `yonder mpi` asks this. */
+bool yonder_mpi_fits(void);
 /* Ends the process with a message unless it has just the MPI that we were built for. */
 void library_check(void);

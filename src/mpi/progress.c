@@ -86,7 +86,11 @@ int MPI_Pcontrol(const int level, ...)
 {
     IN_TURN;
     if (setting_text("YONDER_MPI_PCONTROL")) held_off = level == 0;
-    return PMPI_Pcontrol(level);
+    va_list more;
+    va_start(more, level);
+    int status = library_pcontrol(level, more);
+    va_end(more);
+    return status;
 }
 
 static bool is_predefined(MPI_Op op)

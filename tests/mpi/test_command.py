@@ -217,22 +217,23 @@ def test_the_library_refuses_the_wrong_mpi_behind_a_wrapper(box, mpi):
     assert "has also loaded" in refusal(process)
 
 
-def test_an_mpi_that_this_yonder_was_built_without(box, mpi):
+def test_an_incomplete_installation(box, mpi):
     prefix = copy_of_yonder(box, mpi, "prefix")
     shutil.rmtree(prefix / "lib/yonder" / mpi.family)
-    assert "has no library for" in refusal(box.start(prefix / "bin/yonder", "mpi", mpi.program("loaded")))
+    assert "install Yonder again" in refusal(box.start(prefix / "bin/yonder", "mpi", mpi.program("loaded")))
 
 
 def test_a_vendors_mpi(box, mpi):
     program = build(box, "program", EMPTY_MAIN, build_library(box, "libmpi_ibm.so.3"))
-    assert "libmpi_ibm.so.3, an MPI for which" in refusal(box.yonder("mpi", "--mpi", mpi.family, program))
+    assert "uses libmpi_ibm.so.3" in refusal(box.yonder("mpi", "--mpi", mpi.family, program))
+    assert "does not find libmpi_ibm.so.3" in refusal(box.yonder("mpi", program))
 
 
 def test_the_same_family_under_another_soname(box, mpi):
     sonames = {"mpich": {"libmpi.so.12", "libmpich.so.12"}, "openmpi": {"libmpi.so.20", "libmpi.so.40"}}
     soname = next(name for name in sonames[mpi.family] if not mpi.own_library().name.startswith(name))
-    program = build(box, "program", EMPTY_MAIN, build_library(box, soname))
-    assert "build it with the program's MPI" in refusal(box.yonder("mpi", program))
+    program = build(box, "program", EMPTY_MAIN, build_library(box, soname), "-Wl,-rpath,$ORIGIN")
+    assert "no mpicc beside it or in PATH belongs to it" in refusal(box.yonder("mpi", program))
 
 
 def test_two_mpis_in_one_program(box):
@@ -275,6 +276,11 @@ def test_a_preloaded_casper_is_replaced(box, mpi):
     [
         ([], 2, "no program"),
         (["--mpi", "lam", "true"], 2, "mpich or openmpi"),
+        (["--mpi", "/etc/passwd", "true"], 1, "not an MPI library"),
+        (["--mpi", "/nowhere/libmpi.so", "true"], 1, "No such file"),
+        (["--prepare", "--mpicc", "no-such-mpicc"], 1, "cannot find the program no-such-mpicc"),
+        (["--prepare", "--mpicc", "cc"], 1, "links no shared MPI"),
+        (["--prepare", "no-such-program"], 127, "cannot find"),
         (["--mpi"], 2, "needs a value"),
         (["no-such-program"], 127, "cannot run"),
         (["/etc/passwd"], 126, "cannot run"),

@@ -6,9 +6,11 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "mpi/failure.h"
 #include "mpi/ghost/disguise/world.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 
 /* clang-format off */
 #define EIGHT(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
@@ -72,6 +74,39 @@ static int create_handler(MPI_Comm_errhandler_function *function, MPI_Errhandler
     return mpi.Comm_create_errhandler((MPI_Comm_errhandler_function *)relay, handler);
 }
 
+#ifdef HAS_MPIX_Comm_create_errhandler_x /* which MPICH's Fortran bindings call */
+struct closure {
+    MPIX_Comm_errhandler_function_x *function;
+    MPIX_Destructor_function *destructor;
+    void *state;
+};
+
+static void call_closure(MPI_Comm comm, int code, void *state)
+{
+    const struct closure *closure = state;
+    closure->function(comm_as_known(comm), code, closure->state);
+}
+
+static void free_closure(void *state)
+{
+    struct closure *closure = state;
+    if (closure->destructor) closure->destructor(closure->state);
+    free(closure);
+}
+
+static int create_handler_with_state(MPIX_Comm_errhandler_function_x *function,
+                                     MPIX_Destructor_function *destructor, void *state,
+                                     MPI_Errhandler *handler)
+{
+    if (!function) return mpi.MPIX_Comm_create_errhandler_x(function, destructor, state, handler);
+    struct closure *closure = must_allocate(1, sizeof *closure);
+    *closure = (struct closure){function, destructor, state};
+    int status = mpi.MPIX_Comm_create_errhandler_x(call_closure, free_closure, closure, handler);
+    if (status != MPI_SUCCESS) free(closure);
+    return status;
+}
+#endif
+
 /* MPI raises errors that belong to no communicator on the true world. */
 static int set_handler(MPI_Comm comm, MPI_Errhandler handler)
 {
@@ -96,7 +131,10 @@ void errors_start(void)
     inherit_initial_handler();
     hooks.Comm_create_errhandler = create_handler;
     hooks.Comm_set_errhandler = set_handler;
-#ifndef OPEN_MPI /* where these old names, if it has them, call the new ones */
+#ifdef HAS_MPIX_Comm_create_errhandler_x
+    hooks.MPIX_Comm_create_errhandler_x = create_handler_with_state;
+#endif
+#if defined(MPICH) && defined(HAS_MPI_Errhandler_create) /* Open MPI's call the new names */
     hooks.Errhandler_create = create_handler;
     hooks.Errhandler_set = set_handler;
 #endif

@@ -6,7 +6,7 @@
 #include "mpi/ghost/disguise/world.h"
 #include "mpi/turn.h"
 
-#ifndef OPEN_MPI
+#ifdef MPICH
 
 /* A predefined key is one more in Fortran, where it yields the value instead of its address. */
 enum { FORTRAN_WIN_CREATE_FLAVOR = MPI_WIN_CREATE_FLAVOR + 1 };

@@ -5,6 +5,7 @@
 #include "mpi/ghost/disguise/errors.h"
 #include "mpi/ghost/disguise/keyvals.h"
 #include "mpi/ghost/disguise/world.h"
+#include "mpi/profilers.h"
 #include "mpi/turn.h"
 
 #ifdef OPEN_MPI
@@ -115,20 +116,32 @@ static void make_comm_handler(handler_maker *make, any_function *function, MPI_F
 #define PARAMETERS_handler_maker any_function *function, MPI_Fint *handler
 #define ARGUMENTS_handler_maker function, handler
 
+/* It hides a linked profiler's function of that name. */
+#define ENTRY(type, name, symbol)                                      \
+    void symbol(PARAMETERS_##type, MPI_Fint *status)                   \
+    {                                                                  \
+        library_prepare();                                             \
+        __typeof__(type) *theirs = profiler_function(__func__);        \
+        (theirs ? theirs : ompi_##name##_f)(ARGUMENTS_##type, status); \
+    }
+
 /* `use mpi_f08` calls ompi_NAME_f. The others call the name as their compiler spells it. */
-#define STAND_IN(type, name, NAME, how)                                                                    \
-    void ompi_##name##_f(PARAMETERS_##type, MPI_Fint *status)                                              \
-    {                                                                                                      \
-        static void *_Atomic cache;                                                                        \
-        __typeof__(type) *routine = original(&cache, __func__);                                            \
-        MPI_Fint result = MPI_SUCCESS;                                                                     \
-        turn_enter();                                                                                      \
-        APPLY(how, routine, ARGUMENTS_##type, &result);                                                    \
-        turn_leave();                                                                                      \
-        if (status) *status = result;                                                                      \
-    }                                                                                                      \
-    __attribute__((alias("ompi_" #name "_f"))) type mpi_##name, mpi_##name##_, mpi_##name##__, MPI_##NAME, \
-        pmpi_##name, pmpi_##name##_, pmpi_##name##__, PMPI_##NAME
+#define STAND_IN(type, name, NAME, how)                         \
+    void ompi_##name##_f(PARAMETERS_##type, MPI_Fint *status)   \
+    {                                                           \
+        static void *_Atomic cache;                             \
+        __typeof__(type) *routine = original(&cache, __func__); \
+        MPI_Fint result = MPI_SUCCESS;                          \
+        turn_enter();                                           \
+        APPLY(how, routine, ARGUMENTS_##type, &result);         \
+        turn_leave();                                           \
+        if (status) *status = result;                           \
+    }                                                           \
+    ENTRY(type, name, mpi_##name)                               \
+    ENTRY(type, name, mpi_##name##_)                            \
+    ENTRY(type, name, mpi_##name##__)                           \
+    ENTRY(type, name, MPI_##NAME)                               \
+    __attribute__((alias("ompi_" #name "_f"))) type pmpi_##name, pmpi_##name##_, pmpi_##name##__, PMPI_##NAME
 
 STAND_IN(getter, comm_get_attr, COMM_GET_ATTR, get_of_comm);
 STAND_IN(getter, attr_get, ATTR_GET, get_of_comm);

@@ -101,7 +101,9 @@ static int on_delete(MPI_Comm comm, int key, void *value, void *state)
 static int create_keyval(MPI_Comm_copy_attr_function *copy, MPI_Comm_delete_attr_function *delete, int *key,
                          void *state)
 {
-    int status = mpi.Comm_create_keyval(copy ? on_copy : NULL, delete ? on_delete : NULL, key, state);
+    /* In the standard ABI, MPI_COMM_DUP_FN is a number that cannot be called. */
+    bool is_programs = copy && copy != MPI_COMM_DUP_FN;
+    int status = mpi.Comm_create_keyval(is_programs ? on_copy : copy, delete ? on_delete : NULL, key, state);
     if (status == MPI_SUCCESS)
         keyval_remember(
             *key, (struct key_callbacks){.copy = (any_function *)copy, .delete = (any_function *)delete});

@@ -15,7 +15,9 @@ MPI_Fint fortran_comm_as_known(MPI_Fint comm)
 
 static MPI_Fint fortran_handle(MPI_Comm comm)
 {
-#ifdef MPI_Comm_c2f
+#ifdef STANDARD_ABI
+    return mpi.Comm_toint(comm);
+#elif defined(MPI_Comm_c2f)
     return MPI_Comm_c2f(comm);
 #else
     return mpi.Comm_c2f(comm);

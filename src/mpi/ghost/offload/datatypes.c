@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef MPICH
+#ifndef OPEN_MPI
 enum { NEEDS_STAGING = true };
 #else
 enum { NEEDS_STAGING = false };
