@@ -300,16 +300,18 @@ TEST(the_host_and_kernels_take_turns_with_no_map)
     }
 }
 
-static void follow_stored_pointers(bool are_listed)
+enum declaring { BY_KIND, BY_LIST, NOT_AT_ALL };
+
+static void follow_stored_pointers(enum declaring how)
 {
     struct link *first = usm_of(SHARED, sizeof *first), *links[KINDS], *next = NULL;
     for (enum usm_kind kind = HOST; kind < KINDS; kind++)
         next = links[kind] = (void *)usm_with(kind, &(struct link){next, 10 << kind}, sizeof *next);
     *first = (struct link){next, 0};
     cl_kernel kernel = kernel_on("walk", first);
-    if (are_listed)
+    if (how == BY_LIST)
         OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, sizeof links, links));
-    else
+    else if (how == BY_KIND)
         allow_indirect_access(kernel);
     wait_for(launch(cl.queue, kernel, 1, NULL));
     assert_int_equal(first->value, 70);
@@ -322,12 +324,18 @@ static void follow_stored_pointers(bool are_listed)
 
 TEST(stored_pointers_work_by_indirect_access)
 {
-    follow_stored_pointers(false);
+    follow_stored_pointers(BY_KIND);
 }
 
 TEST(stored_pointers_work_by_a_list)
 {
-    follow_stored_pointers(true);
+    follow_stored_pointers(BY_LIST);
+}
+
+TEST(a_cpu_follows_undeclared_pointers)
+{
+    require(DEVICE_INFO(cl_device_type, CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU, "a CPU");
+    follow_stored_pointers(NOT_AT_ALL);
 }
 
 enum { LONG_ROUNDS = (1 << 15) + 1, PAIRS = 256 }; /* which add 1 to a byte */

@@ -30,6 +30,7 @@ INTEL_LEFT_OUT = {
 }
 
 # The servers' settings, the client's, and the servers' options.
+ONLY_ON_A_CPU = "-a_cpu_follows_undeclared_pointers"
 SETUPS = {
     "cpu": ([CPU], {}, ()),
     "gpu": ([GPU], {}, ()),
@@ -60,7 +61,8 @@ def test_a_random_workload_agrees_with_its_model(box, setup):
 
 @pytest.mark.parametrize("setup", ["cpu", "gpu"])
 def test_the_extension(box, setup):
-    assert "SKIPPED" not in start(box, setup, OPENCL_PROGRAMS / "test_usm").succeeds().out
+    left_out = [ONLY_ON_A_CPU] if "gpu" in setup else []
+    assert "SKIPPED" not in start(box, setup, OPENCL_PROGRAMS / "test_usm", *left_out).succeeds().out
 
 
 @pytest.mark.parametrize("setup", ["cpu", "comparing_client"])
@@ -76,6 +78,7 @@ def test_buffers_on_the_hosts_memory(box, setup):
 def test_the_extension_on_intels_driver(box, way):
     env = {"OCL_ICD_VENDORS": INTEL, "OPENCL_LAYERS": DISCRETE_LAYER if way == "discrete" else None}
     command = [OPENCL_PROGRAMS / "test_usm", *(f"-{name}" for name in INTEL_LEFT_OUT[way])]
+    command += [ONLY_ON_A_CPU] if way == "discrete" else []
     if way == "natively":
         program = box.start(*command, env=env)
     else:

@@ -50,16 +50,23 @@ static bool may_hold_pointer(const struct wire_parameter *parameter)
              (parameter->kind == PARAMETER_VALUE && is_type_of(parameter->type, wide, COUNT(wide))));
 }
 
-/* A program has to list the SVM that a kernel reaches by stored pointers, but a CPU's driver does not need
- * that, and so some list none. */
-static bool may_reach_unlisted_svm(cl_kernel kernel, const struct kernel_info *info)
+/* A program has to say what a kernel reaches by stored pointers, but a CPU's driver does not need that, and
+ * so some say nothing. */
+static unsigned undeclared_kinds(cl_kernel kernel, const struct kernel_info *info, const struct unit *unit)
 {
+    const unsigned kinds = pointer_kinds_in(unit->context);
+    const bool declares_usm = kernel->reached_kinds || kernel->usm_pointers.size;
+    const bool may_reach_usm =
+        kinds & ~(unsigned)ALLOCATION_SVM && !declares_usm && driver_works_in_place(unit->driver);
+    const bool may_reach_svm = kinds & ALLOCATION_SVM && !kernel->svm_pointers.size;
     bool has_svm = false, may_hold = false;
-    for (uint32_t i = 0; i < info->record.parameter_count; i++) {
+    for (uint32_t i = 0; (may_reach_usm || may_reach_svm) && i < info->record.parameter_count; i++) {
         has_svm |= kernel->arguments[i].form == FORM_SVM;
         may_hold |= may_hold_pointer(&info->parameters[i]);
     }
-    return has_svm && may_hold && !kernel->svm_pointers.size;
+    if (!may_hold) return 0;
+    return (may_reach_svm && has_svm ? ALLOCATION_SVM : 0) |
+           (may_reach_usm ? ALLOCATION_DEVICE | ALLOCATION_HOST | ALLOCATION_SHARED : 0);
 }
 
 void reach_open(struct reach *reach, struct memory_command *command, cl_kernel kernel,
@@ -75,7 +82,7 @@ void reach_open(struct reach *reach, struct memory_command *command, cl_kernel k
     }
     access_listed(command, &kernel->svm_pointers);
     access_listed(command, &kernel->usm_pointers);
-    if (kinds & ALLOCATION_SVM && may_reach_unlisted_svm(kernel, info)) command->reach |= ALLOCATION_SVM;
+    if (kinds) command->reach |= undeclared_kinds(kernel, info, command->command.queue->unit);
     if (!command->reach) return;
     reach->command = command;
     DL_APPEND(reaches, reach);

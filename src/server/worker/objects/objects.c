@@ -1,5 +1,6 @@
 #include "server/worker/objects/objects.h"
 
+#include "server/worker/objects/parts.h"
 #include "server/worker/session/limits.h"
 #include "server/worker/session/session.h"
 
@@ -148,7 +149,7 @@ static void release_in_driver(const struct object *object)
     else if (object->kind == KIND_CONTEXT)
         clReleaseContext(object->context);
     else if (object->parent)
-        clReleaseDevice(object->device);
+        part_release(object->device, ((const struct device *)object)->platform);
 }
 
 void object_release_handle(struct object *object)
