@@ -157,3 +157,10 @@ def test_a_folder_that_only_the_server_has_may_define_macros_and_hides_nothing(b
     server = box.serve("--allow-path", theirs, prefix=[*unshare("--mount"), "sh", "-ec", make, theirs])
     layout = Layout("#include <a.h>\n#ifdef A\n#include <x.h>\n#endif\n", {"i/x.h": ""}, f"-I i -I {theirs}")
     assert events_in(log_through(box, server, layout))[1:] == (["i/x.h"], ["the_end"])
+
+
+def test_a_build_from_another_working_directory_is_the_same_to_the_drivers_cache(box, server, headers):
+    for name in ("first", "second"):
+        box.work = box.new_folder(name)
+        build(box, server, f'#include "{headers}/value.h"\n').succeeds()
+    assert len(list(box.home.glob("cache/yonder/**/headers/*/root"))) == 1

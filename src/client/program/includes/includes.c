@@ -34,16 +34,20 @@ static void put_headers(struct scan *scan, struct bytes *out)
     }
 }
 
-/* The working directory is one more folder to search: the first, unless the compiler is to work in it. */
+/* The working directory is one more folder to search: the first, unless the compiler is to work in it. Its
+ * name is left out where it does not matter, since caches go by these records. */
 static void put_folders(const struct search *search, struct bytes *out)
 {
+    const bool matters = search->uses_working_folder || search->needs_working_folder;
+    const char *working_folder =
+        mirror_add_working_folder(search->mirror, matters ? search->working_folder : NULL);
     uint32_t count = (uint32_t)ITEM_COUNT(const char *, search->folders);
     if (search->needs_working_folder)
         WIRE_PUT(out, working_folder, count);
     else
-        WIRE_PUT(out, folder, search->working_folder);
+        WIRE_PUT(out, folder, working_folder);
     for (uint32_t i = 0; i < count; i++) WIRE_PUT(out, folder, ITEMS(const char *, search->folders)[i]);
-    if (search->needs_working_folder) WIRE_PUT(out, folder, search->working_folder);
+    if (search->needs_working_folder) WIRE_PUT(out, folder, working_folder);
 }
 
 static void put_sources(struct scan *scan, const struct text *source, struct sources *sources)
@@ -62,7 +66,8 @@ static void collect(struct scan *scan, struct sources *sources, const char *code
 {
     struct text *source = text_parse(&scan->texts, (struct blob){code, strlen(code)});
     add_headers(scan, headers);
-    scan->search.working_folder = mirror_add_working_folder(&scan->mirror);
+    scan->search.working_folder = mirror_find_working_folder(&scan->mirror);
+    if (scan->pool.failed) return;
     options_read(&scan->options, &scan->search, bytes_blob(&sources->options));
     if (scan->pool.failed) return;
     for (size_t i = 0; i < ITEM_COUNT(struct file_name, scan->options.forced); i++)

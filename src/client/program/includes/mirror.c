@@ -17,7 +17,7 @@ enum { LARGEST_TOTAL = 192 << 20, STEPS_PER_SYSTEM_CALL = 32 };
 /* In place of a file that only __has_include has named. */
 #define WITHHELD "#error Yonder did not send this file, since it saw no live #include of it\n"
 #define PADDING "/.yonder-up"
-#define DELETED "/.yonder-deleted"
+#define EMPTY "/.yonder-empty"
 
 enum entry_kind { DIRECTORY, SYMBOLIC_LINK, LOOKUP };
 
@@ -102,13 +102,18 @@ const char *mirror_add_folder(struct mirror *mirror, const char *path)
     return entry ? entry->path : NULL;
 }
 
-const char *mirror_add_working_folder(struct mirror *mirror)
+const char *mirror_find_working_folder(struct mirror *mirror)
+{
+    char real[PATH_MAX];
+    return keep(mirror, realpath(".", real) ? real : EMPTY);
+}
+
+const char *mirror_add_working_folder(struct mirror *mirror, const char *folder)
 {
     char link[PATH_MAX + sizeof MIRROR_ROOT];
-    const char *folder = mirror_add_folder(mirror, ".");
-    if (!folder && add_entry(mirror, DIRECTORY, DELETED, NULL)) folder = DELETED;
-    if (!folder) return NULL;
+    if (!folder) folder = EMPTY;
     snprintf(link, sizeof link, "%s/" MIRROR_ROOT, folder[1] ? folder : "");
+    add_entry(mirror, DIRECTORY, folder, NULL);
     add_entry(mirror, SYMBOLIC_LINK, link, "/");
     return folder;
 }

@@ -29,8 +29,11 @@ struct mirror {
 
 /* Returns the folder's path without links, or NULL if there is no such folder. */
 const char *mirror_add_folder(struct mirror *mirror, const char *path);
-/* The same for the working directory, through which absolute names are found too. NULL without memory. */
-const char *mirror_add_working_folder(struct mirror *mirror);
+/* The working directory's path without links. NULL without memory. */
+const char *mirror_find_working_folder(struct mirror *mirror);
+/* Adds that, or for NULL an empty folder in its place, and returns it. Absolute names are found through it
+ * too. */
+const char *mirror_add_working_folder(struct mirror *mirror, const char *folder);
 /* Adds the file, but not yet its content. `folder` is absolute, or empty before an absolute name. */
 struct lookup mirror_add_file(struct mirror *mirror, const char *folder, const char *name);
 /* Adds the content. Returns NULL if that cannot be read. */

@@ -37,6 +37,7 @@ static bool try_folder(struct query *query, const char *folder, enum found_by fo
 {
     struct lookup lookup = mirror_add_file(query->search->mirror, folder, query->name->text);
     if (!lookup.file) return lookup.is_refused;
+    query->search->uses_working_folder |= strcmp(folder, query->search->working_folder) == 0;
     add_place(query, (struct place){lookup.file, NULL, lookup.folder, found_by, next_folder});
     if (!query->first) query->first = lookup.file;
     query->search->needs_working_folder |= query->first != lookup.file;
@@ -96,7 +97,7 @@ static void try_folders(struct query *query, size_t start, bool is_next)
     struct search *search = query->search;
     for (size_t i = start; i < ITEM_COUNT(const char *, search->folders); i++) {
         const char *folder = ITEMS(const char *, search->folders)[i];
-        bool may_be_skipped = is_next && folder == search->working_folder;
+        bool may_be_skipped = is_next && strcmp(folder, search->working_folder) == 0;
         if (may_be_skipped && start == 0) continue;
         if (try_folder(query, folder, BY_FOLDER, i + 1) && !may_be_skipped) return;
     }

@@ -17,6 +17,7 @@ struct search {
     const char *working_folder;
     struct bytes folders;      /* of -I, as `const char *` */
     bool has_foreign_folder;   /* an option names a folder that only the server may have */
+    bool uses_working_folder;  /* something has been found there */
     bool needs_working_folder; /* it matters whether, and when, the compiler looks there by itself */
 };
 
