@@ -34,12 +34,15 @@ def messages(job):
 
 
 class Mpi:
-    def __init__(self, family, box):
-        self.family, self.box = family, box
-        self.mpicc = mpicc_of(family)
+    def __init__(self, family, box, mpicc=None):
+        self.family, self.box, self.yonder = family, box, YONDER
+        self.mpicc = mpicc or mpicc_of(family)
         self.mpiexec = mpiexec_beside(self.mpicc)
-        self.libraries = BUILD / "lib/yonder" / family
         box.env["YONDER_TRANSPORT"] = None
+
+    @property
+    def libraries(self):
+        return BUILD / "lib/yonder" / self.family
 
     def program(self, name):
         """What add_mpi_program has built for this MPI."""
@@ -48,7 +51,7 @@ class Mpi:
     def own_library(self):
         """The file of the MPI library itself."""
         listing = self.box.start("ldd", self.libraries / "libyonder-mpi.so").succeeds().out
-        return Path(re.search(r"libmpi(?:ch)?\.so\S* => (\S+)", listing)[1]).resolve()
+        return Path(re.search(r"libmpi(?:ch|_abi)?\.so\S* => (\S+)", listing)[1]).resolve()
 
     def needs_mpi4py(self):
         spec = importlib.util.find_spec("mpi4py.MPI") if importlib.util.find_spec("mpi4py") else None
@@ -69,7 +72,7 @@ class Mpi:
             *("timeout", "--kill-after=3", timeout),
             *(self.mpiexec, *own_options, *options, "-n", ranks),
             *("env", *(f"{name}={value}" for name, value in settings.items())),
-            *([YONDER, "mpi", "--"] if yonder else []),
+            *([self.yonder, "mpi", "--"] if yonder else []),
             *(self.program(program), *arguments),
         )
 
@@ -119,4 +122,6 @@ class Mpi:
         if hosts > 1:
             options += ["--host", self._slots(ranks), "--mca", "plm_rsh_agent", REMOTE_SHELL]
             defaults |= {"btl": "self,vader,tcp", "btl_tcp_if_include": "eth0", "osc": "sm,pt2pt"}
+            if self.mpicc.with_name("prterun").exists():  # version 5, which has no pt2pt
+                defaults["osc"] = "sm,rdma"
         return options, {f"OMPI_MCA_{name}": value for name, value in defaults.items()} | env
