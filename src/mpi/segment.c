@@ -54,15 +54,36 @@ void segment_forget_name(const char *name)
     shm_unlink(name);
 }
 
-void *segment_share(MPI_Comm node, size_t size, struct problem *problem)
+/* Only the node's first rank gets the memory. */
+static void *make_and_tell(MPI_Comm node, size_t size, char name[SEGMENT_NAME_SIZE], struct problem *problem)
 {
-    char name[SEGMENT_NAME_SIZE] = "";
     int place;
     mpi.Comm_rank(node, &place);
     void *memory = place == 0 ? segment_make(size, name, problem) : NULL;
-    mpi.Bcast(name, sizeof name, MPI_CHAR, 0, node);
-    if (place != 0) memory = segment_attach(name, size, problem);
-    mpi.Barrier(node);
-    if (place == 0) segment_forget_name(name);
+    mpi.Bcast(name, SEGMENT_NAME_SIZE, MPI_CHAR, 0, node);
     return memory;
+}
+
+void *segment_share(MPI_Comm node, size_t size, struct problem *problem)
+{
+    char name[SEGMENT_NAME_SIZE] = "";
+    void *made = make_and_tell(node, size, name, problem);
+    void *memory = made || *problem->text ? made : segment_attach(name, size, problem);
+    mpi.Barrier(node);
+    if (made) segment_forget_name(name);
+    return memory;
+}
+
+int segment_share_as_file(MPI_Comm node, size_t size, struct problem *problem)
+{
+    char name[SEGMENT_NAME_SIZE] = "";
+    void *made = make_and_tell(node, size, name, problem);
+    int fd = shm_open(name, O_RDWR, 0);
+    if (fd < 0 && !*problem->text) problem_set(problem, "cannot share a file in /dev/shm: %m");
+    mpi.Barrier(node);
+    if (made) {
+        segment_forget_name(name);
+        munmap(made, size);
+    }
+    return fd;
 }

@@ -16,3 +16,5 @@ void segment_forget_name(const char *name);
 
 /* Collective: makes one, attaches every other rank, and forgets the name. */
 void *segment_share(MPI_Comm node, size_t size, struct problem *problem);
+/* The same for one of `size` bytes that is used as a file. Returns its descriptor, or -1 with a problem. */
+int segment_share_as_file(MPI_Comm node, size_t size, struct problem *problem);

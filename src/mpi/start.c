@@ -1,7 +1,9 @@
 /* MPI's start and end: which engine runs, and the thread level that the program sees. */
 #include "base/settings.h"
 #include "mpi/failure.h"
+#include "mpi/ghost/disguise/sessions.h"
 #include "mpi/ghost/engine.h"
+#include "mpi/ghost/lifetime.h"
 #include "mpi/progress.h"
 #include "mpi/sockets.h"
 
@@ -22,6 +24,7 @@ static int start_with_thread(int *argc, char ***argv, int required, int *provide
      * refuse the highest. */
     int level, status = mpi.Init_thread(argc, argv, MAX(required, MPI_THREAD_SERIALIZED), &level);
     if (status != MPI_SUCCESS) return status;
+    ghosts_agree_on_count(false);
     *provided = program_level = MIN(MAX(required, MPI_THREAD_SINGLE), level);
     struct problem problem = settings()->problem;
     if (level < MPI_THREAD_SERIALIZED) problem_set(&problem, "this MPI does not allow a second thread");
@@ -32,6 +35,13 @@ static int start_with_thread(int *argc, char ***argv, int required, int *provide
     return MPI_SUCCESS;
 }
 
+/* Other ranks may have started an engine, and would wait for this one. */
+static int started_without_engine(int status)
+{
+    if (status == MPI_SUCCESS) ghosts_agree_on_count(true);
+    return status;
+}
+
 static int init_thread(int *argc, char ***argv, int required, int *provided)
 {
     int started = 0;
@@ -39,12 +49,10 @@ static int init_thread(int *argc, char ***argv, int required, int *provided)
     mpi.Initialized(&started);
     if (started || !provided)
         return mpi.Init_thread(argc, argv, required, provided); /* for MPI's own error */
-    if (wants_ghosts() && ghosts_are_switched_off()) return mpi.Init_thread(argc, argv, required, provided);
+    if (wants_ghosts() && ghosts_are_switched_off())
+        return started_without_engine(mpi.Init_thread(argc, argv, required, provided));
     sockets_start();
-    if (!wants_ghosts()) return start_with_thread(argc, argv, required, provided);
-    int status = mpi.Init_thread(argc, argv, required, provided);
-    if (status == MPI_SUCCESS) ghosts_start();
-    return status;
+    return (wants_ghosts() ? ghosts_init : start_with_thread)(argc, argv, required, provided);
 }
 
 static int init(int *argc, char ***argv)
@@ -52,17 +60,18 @@ static int init(int *argc, char ***argv)
     if (!wants_ghosts() || !ghosts_are_switched_off())
         return init_thread(argc, argv, MPI_THREAD_SINGLE, &(int){0});
     library_check();
-    return mpi.Init(argc, argv);
+    return started_without_engine(mpi.Init(argc, argv));
 }
 
-#if MPI_VERSION >= 4
+#ifdef HAS_MPI_Session_init
 static int session_init(MPI_Info info, MPI_Errhandler handler, MPI_Session *session)
 {
     int started = 0;
     library_check();
     mpi.Initialized(&started);
     if (!started) log_warning("the engines start in MPI_Init, so a session without it gets no progress");
-    return mpi.Session_init(info, handler, session);
+    if (wants_ghosts()) lifetime_prepare();
+    return sessions_open(info, handler, session);
 }
 #endif
 
@@ -87,7 +96,7 @@ __attribute__((constructor(102))) static void hook_start_and_end(void)
     hooks.Init_thread = init_thread;
     hooks.Query_thread = query_thread;
     hooks.Finalize = finalize;
-#if MPI_VERSION >= 4
+#ifdef HAS_MPI_Session_init
     hooks.Session_init = session_init;
 #endif
 }

@@ -67,7 +67,7 @@ def test_bad_setting(mpi, setting):
     check_refusal(mpi.start("ghost_life", env=ONE_GHOST | {name: value}), f"{name} is '{value}'; set it to")
 
 
-@pytest.mark.parametrize("setting", ["CSP_NG=2", "CSP_ASYNC_MODE=pt2pt"])
+@pytest.mark.parametrize("setting", ["CSP_NG=2", "CSP_NG=0", "CSP_NG=", "CSP_ASYNC_MODE=pt2pt"])
 def test_settings_that_differ_between_ranks(mpi, setting):
     script = f'[ "${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}}" = 0 ] && export {setting}; exec "$0"'
     env = ONE_GHOST | {"LD_PRELOAD": mpi.libraries / "libyonder-mpi.so"}

@@ -24,6 +24,7 @@ SEMANTICS = [
     "synchronous_sends_await_their_receives",
     "probed_messages_are_set_aside",
     "every_completion_call",
+    "statuses_of_several_requests",
     "cancelled_receives_take_nothing",
     "freed_requests_go_on",
     "persistent_requests_outlive_type_and_communicator",
@@ -32,6 +33,7 @@ SEMANTICS = [
     "bad_arguments",
     "registered_window",
     "random_mix",
+    "buffer_of_the_communicator",
 ]
 HINTS = ["spellings_of_the_promises", "promises_at_split_type", "set_info_serves_later_communicators"]
 
@@ -100,8 +102,8 @@ def test_conf_comm_describes_each_communicator_once(mpi):
 
 
 def ghost_of(job):
-    """The first rank of the true world."""
-    marks = {b"PMI_RANK=0", b"OMPI_COMM_WORLD_RANK=0"}
+    """The second rank of the true world."""
+    marks = {b"PMI_RANK=1", b"OMPI_COMM_WORLD_RANK=1"}
     processes = descendants_of(job.popen.pid)
     (ghost,) = [
         pid for pid in processes if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"))

@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from jobs import ONE_GHOST, TIMED_OUT, messages, on_mpich
+from jobs import ONE_GHOST, TIMED_OUT, messages
 from sandbox import CMAKE_CACHE
 
 SCENARIOS = [
     *("world_size", "name_and_handle", "derived_communicators", "file_on_world", "session_world"),
+    *("session_sets", "partitioned_message", "environment"),
     *("predefined_attributes", "attribute_callbacks", "window_flavor"),
     *("errors_on_world", "errors_without_communicator", "freeing_the_world", "handlers_are_inherited"),
     *("errors_on_self_and_intercommunicator", "errors_on_window", "many_handlers"),
@@ -56,10 +57,28 @@ def test_a_fatal_error_ends_the_ghosts_too(mpi):
     assert "passed" not in job.out
 
 
-@on_mpich
+def test_the_universe_leaves_out_the_ghosts(mpi):
+    options = ["-usize", 9] if mpi.family == "mpich" else ["--host", "localhost:9"]
+    assert seen(mpi.run("ghost_world", "universe", env=ONE_GHOST, options=options)) == ["universe 8"]
+
+
+def with_session(mpi, when, ranks):
+    job = mpi.start("ghost_sessions", when, ranks=ranks, env=ONE_GHOST | {"YONDER_LOG": "error"}).wait()
+    if "no sessions" in job.out:
+        pytest.skip("needs an MPI with sessions")
+    return job
+
+
 def test_a_session_that_has_seen_the_ghosts_is_refused(mpi):
-    job = mpi.start("ghost_world_early_session", ranks=3, env=ONE_GHOST | {"YONDER_LOG": "error"})
-    assert "mpi://WORLD" in only_complaint(job)
+    assert "mpi://WORLD" in only_complaint(with_session(mpi, "before", ranks=3))
+
+
+def test_a_session_outlasts_the_world(mpi):
+    assert with_session(mpi, "across", ranks=3).succeeds().out == "2 ranks\n"
+
+
+def test_a_session_after_the_ghosts_have_left_is_refused(mpi):
+    assert "session after MPI_Finalize" in only_complaint(with_session(mpi, "after", ranks=2))
 
 
 @pytest.mark.parametrize(("env", "ghosts"), [({}, 1), ({"CSP_NG": 0}, 0), ({"CSP_NG": 2}, 2)])
@@ -81,25 +100,25 @@ def test_no_ghosts(mpi):
 
 
 def launched_as(mpi, domain, binds=True):
-    """Which of four ranks run the program, when the first two are on one socket and the others on another."""
+    """Which of five ranks run the program, when the first three are on one socket and two on another."""
     if not {0, 1} <= os.sched_getaffinity(0):
         pytest.skip("needs the first two cores")
     if "HWLOC_FOUND:INTERNAL=1" not in CMAKE_CACHE:
         pytest.skip("needs hwloc")
-    bind = "taskset -c $((${PMI_RANK:-$OMPI_COMM_WORLD_RANK} / 2))" if binds else ""
+    bind = "taskset -c $((${PMI_RANK:-$OMPI_COMM_WORLD_RANK} / 3))" if binds else ""
     script = f'exec {bind} "$0" launch_ranks'
     env = {"CSP_NG": 2, "CSP_TOPO": domain, "LD_PRELOAD": mpi.libraries / "libcasper.so"}
     env |= {"HWLOC_SYNTHETIC": "package:2 numa:1 core:1 pu:1", "HWLOC_THISSYSTEM": 1}
-    job = mpi.start("/bin/sh", "-c", script, mpi.program("ghost_world"), ranks=4, yonder=False, env=env)
+    job = mpi.start("/bin/sh", "-c", script, mpi.program("ghost_world"), ranks=5, yonder=False, env=env)
     return [
         int(launched) for _, launched in sorted(re.findall(r"(\d) was launched as (\d)", job.succeeds().out))
     ]
 
 
-@pytest.mark.parametrize(("domain", "ranks"), [("socket", [1, 3]), ("numa", [1, 3]), ("machine", [2, 3])])
+@pytest.mark.parametrize(("domain", "ranks"), [("socket", [0, 2, 4]), ("numa", [0, 2, 4]), ("machine", [0, 3, 4])])
 def test_ghosts_spread_over_domains(mpi, domain, ranks):
     assert launched_as(mpi, domain) == ranks
 
 
-def test_the_lowest_of_unbound_ranks_are_ghosts(mpi):
-    assert launched_as(mpi, "socket", binds=False) == [2, 3]
+def test_the_lowest_of_unbound_ranks_but_the_first_are_ghosts(mpi):
+    assert launched_as(mpi, "socket", binds=False) == [0, 3, 4]

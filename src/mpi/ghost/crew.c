@@ -39,7 +39,8 @@ static void choose_ghosts(int places)
     int *main_ghosts = must_allocate((size_t)places, sizeof *main_ghosts);
     mpi.Comm_rank(crew.node, &place);
     mpi.Allgather(&crew.rank, 1, MPI_INT, members, 1, MPI_INT, crew.node);
-    placement_choose(crew.node, main_ghosts);
+    /* Launchers give the job's input to rank 0, which may have read some of it by now. */
+    placement_choose(crew.node, members[0] == 0, main_ghosts);
     crew.main_ghosts = gather(members[main_ghosts[place]]);
     crew.is_ghost = main_ghosts[place] == place;
 
@@ -87,6 +88,11 @@ void crew_stop(void)
 {
     mpi.Comm_free(&crew.node);
     mpi.Comm_free(&crew.world);
+}
+
+const int *crew_all_ghosts(void)
+{
+    return all_ghosts;
 }
 
 const int *crew_ghosts_near(int rank)

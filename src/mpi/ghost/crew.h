@@ -24,6 +24,8 @@ extern struct crew crew;
 void crew_start(void);
 void crew_stop(void);
 
+/* Those of all nodes. */
+const int *crew_all_ghosts(void);
 /* The `crew.ghost_count` ghosts on the node of a rank, rising. */
 const int *crew_ghosts_near(int rank);
 

@@ -7,8 +7,9 @@
 /* In the program's ranks, once `program_world` is set. Installs hooks, ahead of those of RMA and offloading.
  */
 void disguise_start(void);
-/* At the start of MPI_Finalize, while the program's callbacks can still use MPI and the ghosts. */
-void disguise_stop(void);
+/* The program's MPI_Finalize. Runs its callbacks, which can still use MPI and the ghosts, and then `end`: at
+ * once, or when its last session closes. */
+int disguise_stop(int (*end)(void));
 
 /* Have MPI_WIN_CREATE_FLAVOR of the window read as MPI_WIN_FLAVOR_ALLOCATE or _SHARED, in C and Fortran. */
 void disguise_as_allocated(MPI_Win win);

@@ -7,8 +7,12 @@
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/demand.h"
 #include "mpi/ghost/disguise.h"
+#include "mpi/ghost/disguise/sessions.h"
+#include "mpi/ghost/early_output.h"
+#include "mpi/ghost/lifetime.h"
 #include "mpi/ghost/loans.h"
 #include "mpi/ghost/offload.h"
+#include "mpi/ghost/partitioned.h"
 #include "mpi/ghost/profile.h"
 #include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/rma/rma.h"
@@ -46,13 +50,20 @@ static bool is_same_everywhere(int value)
     return extremes[0] == -extremes[1];
 }
 
+void ghosts_agree_on_count(bool wanted)
+{
+    enum { UNSET = -1, UNSOUND = -2 };
+    const char *complaint = wanted ? ghost_settings()->problem.text : "";
+    int count = !wanted ? UNSET : *complaint ? UNSOUND : ghost_settings()->ghosts;
+    if (is_same_everywhere(count) && count != UNSOUND) return;
+    end_job_together(complaint);
+    end_job_together("CSP_NG differs between ranks, or only some have it; give all the same value");
+}
+
 static void require_sound_settings(void)
 {
     const struct ghost_settings *own = ghost_settings();
-    const char *complaint = *own->problem.text ? own->problem.text : settings()->problem.text;
-    end_job_together(complaint);
-    if (!is_same_everywhere(own->ghosts))
-        end_job_together("CSP_NG differs between ranks; give all the same value");
+    end_job_together(settings()->problem.text);
     if (!is_same_everywhere(2 * own->serve_rma + own->serve_pt2pt))
         end_job_together("CSP_ASYNC_MODE differs between ranks; give all the same value");
 }
@@ -145,19 +156,25 @@ static _Noreturn void live_as_ghost(void)
     ask_for_prompt_wake_ups();
     while (pacer_work(serve_once)) rest();
     stop_services();
+    sessions_close_all();
     mpi.Finalize();
-    fflush(NULL);
-    _exit(0); /* the program's exit handlers expect it to have run */
+    lifetime_end_ghost();
+}
+
+static int end_with_ghosts(void)
+{
+    profile_report();
+    orders_end();
+    stop_services();
+    int status = next_finalize();
+    lifetime_note_proper_end();
+    return status;
 }
 
 static int finalize(void)
 {
     hooks.Finalize = next_finalize; /* a second call is MPI's to refuse */
-    disguise_stop();
-    profile_report();
-    orders_end();
-    stop_services();
-    return next_finalize();
+    return disguise_stop(end_with_ghosts);
 }
 
 /* The parents of spawned processes have counted every one of them, and will talk to them all. */
@@ -168,15 +185,13 @@ static bool is_spawned(void)
     return parent != MPI_COMM_NULL;
 }
 
-void ghosts_start(void)
+static void start(void)
 {
     MPI_Comm world;
-    if (is_spawned()) {
-        ghost_say(VERBOSE_WARN, "a spawned process runs without ghosts");
-        return;
-    }
     require_sound_settings();
     crew_start();
+    lifetime_start();
+    partitioned_start();
     pacer_start();
     demand_start();
     mpi.Comm_split(MPI_COMM_WORLD, crew.is_ghost ? MPI_UNDEFINED : 0, crew.rank, &world);
@@ -187,4 +202,20 @@ void ghosts_start(void)
     start_services();
     next_finalize = hooks.Finalize;
     hooks.Finalize = finalize;
+}
+
+int ghosts_init(int *argc, char ***argv, int required, int *provided)
+{
+    lifetime_prepare();
+    early_output_hold();
+    int status = mpi.Init_thread(argc, argv, required, provided);
+    if (status == MPI_SUCCESS) {
+        ghosts_agree_on_count(true);
+        if (is_spawned())
+            ghost_say(VERBOSE_WARN, "a spawned process runs without ghosts");
+        else
+            start();
+    }
+    early_output_release();
+    return status;
 }

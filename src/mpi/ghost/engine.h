@@ -6,6 +6,10 @@
 /* Whether CSP_NG is 0. May be asked before MPI starts. */
 bool ghosts_are_switched_off(void);
 
-/* Collective over the true world, once MPI has started. In a ghost it serves until the job ends, and exits.
- * Elsewhere it sets `program_world` and the hooks, that of MPI_Finalize among them. */
-void ghosts_start(void);
+/* The first collective over the true world, under either engine or none. Ends the job unless all ranks want
+ * the same number of ghosts, or none of them has `wanted` this engine. */
+void ghosts_agree_on_count(bool wanted);
+
+/* As MPI_Init_thread. A ghost serves until the job ends, and exits. Elsewhere it sets `program_world` and the
+ * hooks, that of MPI_Finalize among them. */
+int ghosts_init(int *argc, char ***argv, int required, int *provided);

@@ -20,7 +20,7 @@ static int own_domain(enum topology_domain kind)
     return domain;
 }
 
-void placement_choose(MPI_Comm node, int *main_ghosts)
+void placement_choose(MPI_Comm node, bool spares_first, int *main_ghosts)
 {
     const struct ghost_settings *settings = ghost_settings();
     int rank, ranks, domain = own_domain(settings->domain);
@@ -28,7 +28,7 @@ void placement_choose(MPI_Comm node, int *main_ghosts)
     mpi.Comm_size(node, &ranks);
     int *domains = must_allocate((size_t)ranks, sizeof *domains);
     mpi.Allgather(&domain, 1, MPI_INT, domains, 1, MPI_INT, node);
-    spread_ghosts(ranks, domains, settings->ghosts, main_ghosts);
+    spread_ghosts(ranks, domains, spares_first ? 1 : 0, settings->ghosts, main_ghosts);
     free(domains);
     if (domain != NO_DOMAIN && main_ghosts[rank] == rank)
         ghost_say(VERBOSE_CONF_G, "rank %d of its node is a ghost in domain %d", rank, domain);

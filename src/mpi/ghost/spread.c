@@ -40,11 +40,11 @@ static bool needs_ghost_more(struct census a, struct census b)
     return a.users * b.ghosts > b.users * a.ghosts;
 }
 
-static int next_ghost(const struct node *node)
+static int next_ghost(const struct node *node, int first_candidate)
 {
     int best = UNDECIDED;
     struct census neediest = {0};
-    for (int rank = 0; rank < node->ranks; rank++) {
+    for (int rank = first_candidate; rank < node->ranks; rank++) {
         if (is_ghost(node, rank)) continue;
         struct census census = census_around(node, rank);
         if (best != UNDECIDED && !needs_ghost_more(census, neediest)) continue;
@@ -78,12 +78,12 @@ static void assign_users(const struct node *node, bool only_near)
             node->main_ghosts[user] = least_loaded_ghost(node, user, only_near);
 }
 
-void spread_ghosts(int ranks, const int *domains, int ghosts, int *main_ghosts)
+void spread_ghosts(int ranks, const int *domains, int first_candidate, int ghosts, int *main_ghosts)
 {
     const struct node node = {ranks, domains, main_ghosts};
     for (int rank = 0; rank < ranks; rank++) main_ghosts[rank] = UNDECIDED;
     for (int i = 0; i < ghosts; i++) {
-        int ghost = next_ghost(&node);
+        int ghost = next_ghost(&node, first_candidate);
         main_ghosts[ghost] = ghost;
     }
     assign_users(&node, true);

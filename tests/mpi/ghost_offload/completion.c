@@ -137,3 +137,25 @@ OFFLOAD_SCENARIO(persistent_requests_outlive_type_and_communicator)
     }
     for (int i = 0; i < 3; i++) MPI_Request_free(&requests[i]);
 }
+
+OFFLOAD_SCENARIO(statuses_of_several_requests)
+{
+#ifdef HAS_MPI_4_1
+    MPI_Request requests[REQUESTS];
+    MPI_Status statuses[REQUESTS];
+    int flag = 0, count, indices[REQUESTS];
+    post(requests, 0);
+    while (!flag) MPI_Request_get_status_all(REQUESTS, requests, &flag, statuses);
+    for (int i = 0; !is_sender && i < REAL; i++) {
+        check_status(&statuses[i], partner, i, LARGE - i);
+        CHECK(holds(buffer_of(i), LARGE - i, i));
+    }
+    MPI_Request_get_status_some(REQUESTS - 1, requests + 1, &count, indices, statuses);
+    CHECK_EQUAL(count, REAL - 1);
+    if (!is_sender) check_status(statuses, partner, 1 + *indices, LARGE - 1 - *indices);
+    MPI_Request_get_status_any(1, requests, indices, &flag, statuses);
+    CHECK(flag && *indices == 0);
+    if (!is_sender) check_status(statuses, partner, 0, LARGE);
+    MPI_Waitall(REQUESTS, requests, MPI_STATUSES_IGNORE);
+#endif
+}

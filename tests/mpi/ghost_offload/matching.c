@@ -68,11 +68,16 @@ OFFLOAD_SCENARIO(exchanges_with_nobody)
     if (is_sender) check_status(&status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
     if (!is_sender) check_status(&status, partner, 3, LARGE);
     CHECK(is_sender || holds(unmapped, LARGE, partner));
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
     MPI_Request request;
     MPI_Isendrecv_replace(mapped, LARGE, MPI_INT, partner, 4, partner, 4, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK(holds(mapped, LARGE, partner));
+    if (is_sender)
+        MPI_Isendrecv(mapped, LARGE, MPI_INT, partner, 5, NULL, 0, MPI_INT, MPI_PROC_NULL, 5, comm, &request);
+    if (!is_sender) MPI_Irecv(unmapped, LARGE, MPI_INT, partner, 5, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(is_sender || holds(unmapped, LARGE, rank));
 #endif
 }
 
@@ -170,4 +175,16 @@ OFFLOAD_SCENARIO(message_ends_within_an_item)
         const int element = i / 5 * 3 + i % 5 / 2;
         CHECK_EQUAL(unmapped[i], i % 5 % 2 == 0 && element < SENT ? element : i - 1009 * 1000);
     }
+}
+
+OFFLOAD_SCENARIO(buffer_of_the_communicator)
+{
+#ifdef HAS_MPI_4_1
+    fill(mapped, LARGE, rank);
+    MPI_Comm_attach_buffer(comm, MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Bsend(mapped, LARGE, MPI_INT, partner, 0, comm);
+    MPI_Recv(mapped, LARGE, MPI_INT, partner, 0, comm, MPI_STATUS_IGNORE);
+    CHECK(holds(mapped, LARGE, partner));
+    MPI_Comm_detach_buffer(comm, &(void *){0}, &(int){0});
+#endif
 }

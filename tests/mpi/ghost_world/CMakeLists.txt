@@ -1,5 +1,6 @@
 add_mpi_program(ghost_world world.c attributes.c errors.c)
-add_mpi_program(ghost_world_early_session early_session.c)
+add_mpi_program(ghost_sessions sessions.c)
+add_mpi_program(ghost_habits habits.c)
 add_mpi_program(ghost_life life.c)
 
 add_mpi_program(ghost_world_linked linked.c)

@@ -80,14 +80,15 @@ SCENARIO(file_on_world)
 
 SCENARIO(session_world)
 {
-#if MPI_VERSION >= 4
+#ifdef HAS_SESSIONS
     char text[16];
     MPI_Session session;
     MPI_Group group;
     MPI_Comm comm;
     MPI_Info info;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Session_get_pset_info(session, "mpi://WORLD", &info);
+    /* Open MPI 5 calls the handler from MPI_Session_get_pset_info even when that succeeds. */
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+    CHECK_EQUAL(MPI_Session_get_pset_info(session, "mpi://WORLD", &info), MPI_SUCCESS);
     MPI_Info_get_string(info, "mpi_size", &(int){sizeof text}, text, &(int){0});
     CHECK_EQUAL(strtol(text, NULL, 10), size);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
@@ -98,6 +99,69 @@ SCENARIO(session_world)
     MPI_Info_free(&info);
     MPI_Session_finalize(&session);
 #endif
+}
+
+/* Every set is a part of the world. */
+SCENARIO(session_sets)
+{
+#ifdef HAS_SESSIONS
+    char name[MPI_MAX_PSET_NAME_LEN];
+    int count, members;
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count);
+    for (int i = 0; i < count; i++) {
+        MPI_Session_get_nth_pset(session, MPI_INFO_NULL, i, &(int){sizeof name}, name);
+        MPI_Group_from_session_pset(session, name, &group);
+        MPI_Group_size(group, &members);
+        CHECK(members <= size);
+        MPI_Group_free(&group);
+    }
+    MPI_Session_finalize(&session);
+#endif
+}
+
+SCENARIO(partitioned_message)
+{
+#ifdef HAS_SESSIONS
+    int sent[2] = {rank, -rank}, received[2], from = (rank + size - 1) % size;
+    MPI_Request requests[2];
+    MPI_Psend_init(sent, 2, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(received, 2, 1, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready_range(0, 1, requests[0]);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    CHECK(received[0] == from && received[1] == -from);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+#endif
+}
+
+static void show_process_count(MPI_Info info)
+{
+    char text[16];
+    int found;
+    MPI_Info_get(info, "maxprocs", sizeof text - 1, text, &found);
+    if (rank == 0 && found) printf("seen maxprocs %s\n", text);
+}
+
+SCENARIO(environment)
+{
+    show_process_count(MPI_INFO_ENV);
+#ifdef HAS_SESSIONS
+    MPI_Info info;
+    MPI_Info_create_env(0, NULL, &info);
+    show_process_count(info);
+    MPI_Info_free(&info);
+#endif
+}
+
+SCENARIO(universe)
+{
+    int found, *universe;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &found);
+    if (rank == 0 && found) printf("seen universe %d\n", *universe);
 }
 
 SCENARIO(abort)

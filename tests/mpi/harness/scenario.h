@@ -9,6 +9,14 @@
 #include <mpi.h>
 #include <stdbool.h>
 
+/* Sessions, partitioned messages and MPI_Isendrecv. Open MPI 5 has them, though its MPI_VERSION is 3. */
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#define HAS_SESSIONS
+#endif
+#if MPI_VERSION * 10 + MPI_SUBVERSION >= 41
+#define HAS_MPI_4_1
+#endif
+
 /* In MPI_COMM_WORLD. A program with its own `main` sets these itself. */
 extern int rank, size;
 extern int asked_level, provided_level;

@@ -2,6 +2,7 @@
 
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/disguise.h"
+#include "mpi/ghost/disguise/environment.h"
 #include "mpi/ghost/disguise/world.h"
 
 static int world_key; /* marks the program's world and its duplicates */
@@ -30,7 +31,12 @@ MPI_Comm attribute_holder(MPI_Comm comm, int key)
 
 static int get_comm_attribute(MPI_Comm comm, int key, void *value, int *found)
 {
-    return mpi.Comm_get_attr(attribute_holder(comm, key), key, value, found);
+    static _Atomic int universe;
+    int status = mpi.Comm_get_attr(attribute_holder(comm, key), key, value, found);
+    if (status != MPI_SUCCESS || key != MPI_UNIVERSE_SIZE || !*found) return status;
+    universe = universe_as_known(**(const int **)value);
+    *(void **)value = (void *)&universe;
+    return status;
 }
 
 void disguise_as_allocated(MPI_Win win)

@@ -2,6 +2,7 @@
  * have no generated wrapper. These stand in for them, under either engine. Handles are the same in both
  * languages. */
 #include "mpi/ghost/disguise/attributes.h"
+#include "mpi/ghost/disguise/environment.h"
 #include "mpi/ghost/disguise/keyvals.h"
 #include "mpi/ghost/disguise/world.h"
 #include "mpi/turn.h"
@@ -9,7 +10,7 @@
 #ifdef MPICH
 
 /* A predefined key is one more in Fortran, where it yields the value instead of its address. */
-enum { FORTRAN_WIN_CREATE_FLAVOR = MPI_WIN_CREATE_FLAVOR + 1 };
+enum { FORTRAN_WIN_CREATE_FLAVOR = MPI_WIN_CREATE_FLAVOR + 1, FORTRAN_UNIVERSE_SIZE = MPI_UNIVERSE_SIZE + 1 };
 
 /* `kind` says whether a value is a pointer or an integer, and of what width. */
 typedef int getter(int object, int key, void *value, int *found, int kind);
@@ -53,7 +54,10 @@ static int set_in_turn(setter *set, int object, int key, void *value, int kind)
 /* MPICH shows the predefined attributes on every communicator. */
 int MPII_Comm_get_attr(MPI_Comm comm, int key, void *value, int *found, int kind)
 {
-    return get_in_turn(get_of_comm, comm_behind(comm), key, value, found, kind);
+    int status = get_in_turn(get_of_comm, comm_behind(comm), key, value, found, kind);
+    if (status == MPI_SUCCESS && key == FORTRAN_UNIVERSE_SIZE && *found)
+        *(MPI_Aint *)value = universe_as_known((int)*(MPI_Aint *)value);
+    return status;
 }
 
 int MPII_Type_get_attr(MPI_Datatype type, int key, void *value, int *found, int kind)

@@ -2,6 +2,7 @@
  * the C functions that we wrap. These stand in for them, under either engine. */
 #include "mpi/failure.h"
 #include "mpi/ghost/disguise/attributes.h"
+#include "mpi/ghost/disguise/environment.h"
 #include "mpi/ghost/disguise/errors.h"
 #include "mpi/ghost/disguise/keyvals.h"
 #include "mpi/ghost/disguise/world.h"
@@ -52,10 +53,24 @@ static MPI_Fint handle_of(MPI_Comm comm, const MPI_Fint *given)
     return comm ? mpi.Comm_c2f(comm) : *given;
 }
 
-static void get_of_comm(getter *get, const MPI_Fint *comm, const MPI_Fint *key, void *value, void *found,
-                        MPI_Fint *status)
+/* Returns whether the value is the size of the universe. */
+static bool get_from_holder(getter *get, const MPI_Fint *comm, const MPI_Fint *key, void *value, void *found,
+                            MPI_Fint *status)
 {
     get(&(MPI_Fint){handle_of(attribute_holder(comm_of(comm), *key), comm)}, key, value, found, status);
+    return *status == MPI_SUCCESS && *key == MPI_UNIVERSE_SIZE && *(const MPI_Fint *)found;
+}
+
+static void get_of_comm(getter *get, const MPI_Fint *comm, const MPI_Fint *key, MPI_Aint *value, void *found,
+                        MPI_Fint *status)
+{
+    if (get_from_holder(get, comm, key, value, found, status)) *value = universe_as_known((int)*value);
+}
+
+static void get_integer_of_comm(getter *get, const MPI_Fint *comm, const MPI_Fint *key, MPI_Fint *value,
+                                void *found, MPI_Fint *status)
+{
+    if (get_from_holder(get, comm, key, value, found, status)) *value = universe_as_known(*value);
 }
 
 static void get_of_window(getter *get, const MPI_Fint *win, const MPI_Fint *key, void *value, void *found,
@@ -144,7 +159,7 @@ static void make_comm_handler(handler_maker *make, any_function *function, MPI_F
     __attribute__((alias("ompi_" #name "_f"))) type pmpi_##name, pmpi_##name##_, pmpi_##name##__, PMPI_##NAME
 
 STAND_IN(getter, comm_get_attr, COMM_GET_ATTR, get_of_comm);
-STAND_IN(getter, attr_get, ATTR_GET, get_of_comm);
+STAND_IN(getter, attr_get, ATTR_GET, get_integer_of_comm);
 STAND_IN(getter, win_get_attr, WIN_GET_ATTR, get_of_window);
 STAND_IN(getter, type_get_attr, TYPE_GET_ATTR, UNCHANGED);
 STAND_IN(setter, comm_set_attr, COMM_SET_ATTR, set_of_comm);

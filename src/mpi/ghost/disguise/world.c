@@ -2,6 +2,7 @@
 
 #include "mpi/ghost/disguise.h"
 #include "mpi/ghost/disguise/attributes.h"
+#include "mpi/ghost/disguise/environment.h"
 #include "mpi/ghost/disguise/errors.h"
 #include "mpi/ghost/disguise/keyvals.h"
 #include "mpi/ghost/disguise/sessions.h"
@@ -41,13 +42,15 @@ void disguise_start(void)
     errors_start();
     attributes_start();
     keyvals_start();
+    environment_start();
     sessions_start();
 }
 
-void disguise_stop(void)
+int disguise_stop(int (*end)(void))
 {
     keyvals_delete_attributes(MPI_COMM_SELF);
 #if !defined(OPEN_MPI) || OMPI_MAJOR_VERSION < 5 /* which leaves those of its world alone */
     keyvals_delete_attributes(program_world);
 #endif
+    return sessions_end_with(end);
 }

@@ -9,6 +9,7 @@ extern struct mpi_calls before_offload;
 void hook_constructors(void);
 void hook_shared_windows(void);
 void hook_messages(void);
+void hook_buffers(void);
 void hook_probes(void);
 void hook_completions(void);
 

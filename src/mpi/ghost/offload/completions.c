@@ -163,6 +163,56 @@ static int get_status(MPI_Request handle, int *flag, MPI_Status *status)
     return result;
 }
 
+#ifdef HAS_MPI_Request_get_status_all
+/* A batch that only looks leaves the program's handles alone. */
+static struct batch open_view(int count, const MPI_Request handles[])
+{
+    return open_batch(count, (MPI_Request *)handles);
+}
+
+/* After a call that has `count` statuses: for the requests at `indices`, or without those for all. */
+static int close_view(struct batch *view, int result, int count, const int indices[], MPI_Status statuses[])
+{
+    for (int i = 0; result == MPI_SUCCESS && statuses != MPI_STATUSES_IGNORE && i < count; i++) {
+        struct request *request = view->ours[indices ? indices[i] : i];
+        if (request && request->operation.request != MPI_REQUEST_NULL)
+            operation_status(&request->operation, &statuses[i]);
+    }
+    free(view->stand_ins);
+    free(view->ours);
+    return result;
+}
+
+static int get_status_all(int count, const MPI_Request handles[], int *flag, MPI_Status statuses[])
+{
+    if (!flag || !requests_include_ours(count, handles))
+        return before_offload.Request_get_status_all(count, handles, flag, statuses);
+    struct batch view = open_view(count, handles);
+    int result = before_offload.Request_get_status_all(count, view.stand_ins, flag, statuses);
+    return close_view(&view, result, *flag ? count : 0, NULL, statuses);
+}
+
+static int get_status_any(int count, const MPI_Request handles[], int *index, int *flag, MPI_Status *status)
+{
+    if (!index || !flag || !requests_include_ours(count, handles))
+        return before_offload.Request_get_status_any(count, handles, index, flag, status);
+    struct batch view = open_view(count, handles);
+    int result = before_offload.Request_get_status_any(count, view.stand_ins, index, flag, status);
+    bool has_status = *flag && *index != MPI_UNDEFINED && status != MPI_STATUS_IGNORE;
+    return close_view(&view, result, has_status ? 1 : 0, index, status);
+}
+
+static int get_status_some(int count, const MPI_Request handles[], int *ended, int indices[],
+                           MPI_Status statuses[])
+{
+    if (!ended || !requests_include_ours(count, handles))
+        return before_offload.Request_get_status_some(count, handles, ended, indices, statuses);
+    struct batch view = open_view(count, handles);
+    int result = before_offload.Request_get_status_some(count, view.stand_ins, ended, indices, statuses);
+    return close_view(&view, result, *ended == MPI_UNDEFINED ? 0 : *ended, indices, statuses);
+}
+#endif
+
 static struct request *request_at(const MPI_Request *handle)
 {
     return handle ? request_find(*handle) : NULL;
@@ -210,6 +260,11 @@ void hook_completions(void)
     hooks.Waitsome = wait_some;
     hooks.Testsome = test_some;
     hooks.Request_get_status = get_status;
+#ifdef HAS_MPI_Request_get_status_all
+    hooks.Request_get_status_all = get_status_all;
+    hooks.Request_get_status_any = get_status_any;
+    hooks.Request_get_status_some = get_status_some;
+#endif
     hooks.Request_free = free_request;
     hooks.Cancel = cancel;
     hooks.Start = start;

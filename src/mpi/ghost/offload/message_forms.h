@@ -90,7 +90,7 @@ static int FORM(Sendrecv_replace)(void *buffer, COUNT_TYPE count, MPI_Datatype t
                           status);
 }
 
-#if MPI_VERSION >= 4
+#ifdef HAS_MPI_Isendrecv
 static int FORM(Isendrecv)(const void *buffer, COUNT_TYPE count, MPI_Datatype type, int peer, int tag,
                            void *place, COUNT_TYPE room, MPI_Datatype place_type, int source, int source_tag,
                            MPI_Comm comm, MPI_Request *handle)
@@ -125,7 +125,7 @@ static void FORM(hook_forms)(void)
     HOOK(Recv), HOOK(Irecv), HOOK(Recv_init);
     HOOK(Mrecv), HOOK(Imrecv);
     HOOK(Sendrecv), HOOK(Sendrecv_replace);
-#if MPI_VERSION >= 4
+#ifdef HAS_MPI_Isendrecv
     HOOK(Isendrecv), HOOK(Isendrecv_replace);
 #endif
 }

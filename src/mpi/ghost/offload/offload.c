@@ -20,6 +20,7 @@ static void start_in_rank(void)
     hook_constructors();
     hook_shared_windows();
     hook_messages();
+    hook_buffers();
     hook_probes();
     hook_completions();
 }

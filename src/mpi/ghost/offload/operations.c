@@ -1,6 +1,7 @@
 #include "mpi/ghost/offload/operations.h"
 
 #include "mpi/ghost/crew.h"
+#include "mpi/ghost/offload/buffers.h"
 #include "mpi/ghost/offload/queue.h"
 #include "mpi/ghost/offload/shared_windows.h"
 
@@ -52,6 +53,8 @@ bool operation_plan(struct operation *operation, struct call call)
 {
     struct channel *channel = channel_of(call.comm);
     if (!channel || !is_addressable(channel, call.peer, call.tag, call.mode == MODE_RECEIVE)) return false;
+    /* The receiver's ghost is then the buffer. */
+    if (call.mode == MODE_BUFFERED && program_has_scoped_buffer()) call.mode = MODE_EAGER;
     if (call.mode == MODE_RECEIVE)
         return plan(operation, call, channel, envelope_to_self(channel, call.peer, call.tag));
     return plan(
