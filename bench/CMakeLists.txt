@@ -13,3 +13,17 @@ target_link_libraries(bare-forwarder PRIVATE bench_rig OpenSSL::SSL)
 
 add_executable(delay-line delay_line.c)
 target_link_libraries(delay-line PRIVATE bench_rig)
+
+# For bench/mpi, as FAMILY/NAME. A sanitizer's runtime would have to come before the preloaded engines.
+if(NOT YONDER_SANITIZE)
+  add_custom_target(bench-mpi)
+  foreach(family ${MPI_FAMILIES})
+    foreach(name halo tasks stalls loops)
+      add_executable(bench-${name}_${family} mpi_${name}.c mpi_rig.c)
+      target_link_libraries(bench-${name}_${family} PRIVATE mpi_${family} m)
+      set_target_properties(bench-${name}_${family} PROPERTIES
+        OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${family})
+      add_dependencies(bench-mpi bench-${name}_${family})
+    endforeach()
+  endforeach()
+endif()

@@ -10,8 +10,13 @@
 #include "mpi/sockets.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define NAP_AFTER_RING (50 * MICROSECOND)
 #define NAP_AFTER_SOCKET MILLISECOND /* the next round will stir the socket again */
@@ -39,6 +44,21 @@ void pacer_stop(void)
     mpi.Send(NULL, 0, MPI_BYTE, 0, 0, comm);
     mpi.Wait(&never, MPI_STATUS_IGNORE);
     mpi.Comm_free(&comm);
+}
+
+/* Since Linux 6.12 a task that asks for short turns gets the core as soon as it wakes, even from a rank that
+ * spins inside MPI. Its share of the core stays the same. Older kernels ignore the request. */
+void pacer_ask_for_prompt_wake_ups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = 500 * MICROSECOND};
+    if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wish, 0);
+    prctl(PR_SET_TIMERSLACK, 5 * MICROSECOND);
 }
 
 void pacer_poll_mpi(void)

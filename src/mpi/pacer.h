@@ -9,6 +9,9 @@ void pacer_start(void);
 /* Before MPI ends. */
 void pacer_stop(void);
 
+/* For the calling thread, which is the one that sleeps. */
+void pacer_ask_for_prompt_wake_ups(void);
+
 /* One round of MPI's own progress. */
 void pacer_poll_mpi(void);
 

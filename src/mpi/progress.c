@@ -1,10 +1,10 @@
 #include "mpi/progress.h"
 
 #include "base/bytes.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/thread.h"
+#include "mpi/backoff.h"
 #include "mpi/doorbell.h"
 #include "mpi/failure.h"
 #include "mpi/pacer.h"
@@ -13,12 +13,6 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-
-/* While the program is inside MPI, every message would wake us for nothing. So we look at this interval, and
- * after a number of looks leave it to the program to wake us. */
-#define TICK MILLISECOND
-enum { TICKS_BEFORE_PARKING = 10 };
 
 static atomic_bool running, held_off;
 static bool in_python;
@@ -34,16 +28,13 @@ static bool poll_in_turn(void)
 
 static void *make_progress(void *unused)
 {
-    const struct timespec tick = clock_timespec(TICK);
-    prctl(PR_SET_TIMERSLACK, 5 * MICROSECOND);
-    for (int ticks = 0; running;) {
+    pacer_ask_for_prompt_wake_ups();
+    while (running) {
         if (pacer_work(poll_in_turn)) {
-            ticks = 0;
             pacer_sleep();
             continue;
         }
-        if (++ticks % TICKS_BEFORE_PARKING == 0) turn_await_program();
-        nanosleep(&tick, NULL);
+        backoff_wait();
         pacer_expect_more(); /* the program may have started something */
     }
     return unused;

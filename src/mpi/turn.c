@@ -1,5 +1,7 @@
 #include "mpi/turn.h"
 
+#include "base/clock.h"
+
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -53,4 +55,13 @@ void turn_await_program(void)
     unsigned value = atomic_fetch_or(&turn, TURN_THREAD_WAITS) | TURN_THREAD_WAITS;
     if (value >= TURN_CALL) sleep_while(value);
     atomic_fetch_and(&turn, ~(unsigned)TURN_THREAD_WAITS);
+}
+
+/* The program takes the flag down as it leaves. */
+bool turn_call_outlasts(int64_t time)
+{
+    const struct timespec pause = clock_timespec(time);
+    bool was_inside = atomic_fetch_or(&turn, TURN_THREAD_WAITS) >= TURN_CALL;
+    nanosleep(&pause, NULL);
+    return (atomic_fetch_and(&turn, ~(unsigned)TURN_THREAD_WAITS) & TURN_THREAD_WAITS) && was_inside;
 }

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     TURN_THREAD_INSIDE = 1 << 0,
@@ -39,3 +40,5 @@ static inline void turn_leave_block(const bool *unused)
 bool turn_try(void);
 void turn_give_back(void);
 void turn_await_program(void);
+/* Sleeps for that many nanoseconds, and returns whether the program has been inside throughout. */
+bool turn_call_outlasts(int64_t time);

@@ -25,6 +25,7 @@ bool wake_is_on;
 static atomic_flag making = ATOMIC_FLAG_INIT;
 static int comm_key, window_key, own_rank;
 static MPI_Group world;
+static atomic_uint windows_gone = 1; /* a new window may get the handle of an old one */
 
 static int forget_comm(MPI_Comm comm, int key, void *members, void *unused)
 {
@@ -36,6 +37,7 @@ static int forget_comm(MPI_Comm comm, int key, void *members, void *unused)
 static int forget_window(MPI_Win win, int key, void *members, void *unused)
 {
     (void)win, (void)key, (void)unused;
+    windows_gone++;
     free(members);
     return MPI_SUCCESS;
 }
@@ -150,6 +152,21 @@ static struct members *members_of_window(MPI_Win win)
     return found ? members : &nobody;
 }
 
+/* Asking MPI for the list takes longer than a put into shared memory. */
+static struct members *members_of_usual_window(MPI_Win win)
+{
+    static _Thread_local struct {
+        MPI_Win win;
+        unsigned windows_gone;
+        struct members *members;
+    } last __attribute__((tls_model("initial-exec")));
+    unsigned gone = windows_gone;
+    if (last.win == win && last.windows_gone == gone) return last.members;
+    struct members *members = members_of_window(win);
+    if (members != &nobody) last = (__typeof__(last)){win, gone, members};
+    return members;
+}
+
 static struct member *ring_one(struct members *members, int rank)
 {
     struct member *member = rank < 0 ? NULL
@@ -202,13 +219,13 @@ void wake_members(MPI_Comm comm)
 
 void wake_target(MPI_Win win, int rank)
 {
-    struct member *member = ring_one(members_of_window(win), rank);
-    if (member) member->recent = true;
+    struct member *member = ring_one(members_of_usual_window(win), rank);
+    if (member && !member->recent) member->recent = true;
 }
 
 void wake_recent_targets(MPI_Win win)
 {
-    struct members *members = members_of_window(win);
+    struct members *members = members_of_usual_window(win);
     for (int i = 0; i < members->count; i++)
         if (members->items[i].recent && atomic_exchange(&members->items[i].recent, false))
             doorbell_ring(members->items[i].world_rank);

@@ -20,9 +20,6 @@
 #include "mpi/pacer.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FIRST_NAPS_TIME MILLISECOND
@@ -102,21 +99,6 @@ static void stop_services(void)
     crew_stop();
 }
 
-/* Since Linux 6.12 a task that asks for short turns gets the core as soon as it wakes, even from a rank that
- * spins inside MPI. Its share of the core stays the same. Older kernels ignore the request. */
-static void ask_for_prompt_wake_ups(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .runtime = 500 * MICROSECOND};
-    if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &wish, 0);
-    prctl(PR_SET_TIMERSLACK, 5 * MICROSECOND);
-}
-
 /* Returns whether the ghost is still needed. */
 static bool serve_once(void)
 {
@@ -153,7 +135,7 @@ static _Noreturn void live_as_ghost(void)
     loans_serve();
     locks_serve();
     start_services();
-    ask_for_prompt_wake_ups();
+    pacer_ask_for_prompt_wake_ups();
     while (pacer_work(serve_once)) rest();
     stop_services();
     sessions_close_all();

@@ -1,0 +1,33 @@
+/* While the program is inside MPI, every message would wake the thread for nothing, so it looks by a timer.
+ * Each look takes the program's core for some microseconds: a look in every millisecond costs 1 or 2%. So the
+ * timer slows as the program stays busy. The thread is then late when that ends, by at most an eighth of the
+ * time that it has lasted. */
+#include "mpi/backoff.h"
+
+#include "base/clock.h"
+#include "mpi/turn.h"
+
+#include <sys/param.h>
+
+#define SHORTEST_TICK MILLISECOND
+#define LONGEST_TICK (10 * MILLISECOND)
+/* A call that has lasted this long can afford to wake the thread at its end. */
+#define LONG_CALL (10 * MILLISECOND)
+
+enum { BUSY_TIME_PER_TICK = 8, WEIGHT_OF_TIME_OUTSIDE = 2 };
+
+static int64_t busy_time, call_time, last_wait_end;
+
+void backoff_wait(void)
+{
+    int64_t outside = clock_now() - last_wait_end;
+    busy_time = MAX(busy_time - WEIGHT_OF_TIME_OUTSIDE * outside, 0);
+    int64_t tick = MAX(busy_time / BUSY_TIME_PER_TICK, SHORTEST_TICK);
+    busy_time = MIN(busy_time + tick, LONGEST_TICK * BUSY_TIME_PER_TICK);
+    call_time = turn_call_outlasts(tick) ? call_time + tick : 0;
+    if (call_time >= LONG_CALL) {
+        turn_await_program();
+        busy_time = call_time = 0;
+    }
+    last_wait_end = clock_now();
+}
