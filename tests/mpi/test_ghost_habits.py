@@ -31,7 +31,7 @@ def test_input_output_and_status_are_the_programs(mpi, env):
 
 def test_signals_that_the_program_handles_pass_the_ghosts_by(mpi):
     job = mpi.start("ghost_habits", "signals", env=ONE_GHOST).await_output("ready")
-    signal_all(mpi, signal.SIGUSR2)
+    signal_all(mpi, signal.SIGVTALRM)
     signal_all(mpi, signal.SIGTERM)
     job.await_output("told\ntold\n")
     (mpi.box.work / "release-0-0").mkdir()

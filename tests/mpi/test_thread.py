@@ -154,4 +154,5 @@ def test_every_entry_point_is_wrapped_and_little_else_is_exported(mpi, box, libr
     assert (wanted | {name[1:] for name in wanted}) - ours == set()
     others = {name for name in ours if not re.fullmatch(r"P?MPI[XI]?_\w+|[op]?mpi_\w+", name)}
     others -= {name for name in theirs if name.startswith("MPII_")}  # what MPICH's Fortran bindings call
-    assert others <= {"CSP_ghost_size", "yonder_is_casper", "connect", "listen", "accept", "accept4"}
+    others -= {"connect", "listen", "accept", "accept4"}
+    assert others <= {"CSP_ghost_size", "yonder_is_casper", "yonder_mpi_fits"}

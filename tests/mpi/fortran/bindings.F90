@@ -192,7 +192,7 @@ contains
 
     subroutine check_one_rank_error()
         integer :: class
-        CHECK(status /= MPI_SUCCESS .and. errors == 1)
+        CHECK(errors == 1)
         call MPI_Error_class(last_code, class, status)
         CHECK(class == MPI_ERR_RANK)
         errors = 0

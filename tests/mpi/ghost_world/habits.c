@@ -43,10 +43,11 @@ static void acknowledge(int number)
     if (write(STDOUT_FILENO, "told\n", strlen("told\n")) < 0) _exit(1);
 }
 
-/* Handles SIGUSR2 from the start, and SIGTERM once MPI runs. */
+/* Handles SIGVTALRM from the start, and SIGTERM once MPI runs. MPI_Init may load an OpenCL driver, whose LLVM
+ * takes over SIGUSR1 and SIGUSR2. */
 static int await_signals(void)
 {
-    signal(SIGUSR2, acknowledge);
+    signal(SIGVTALRM, acknowledge);
     MPI_Init(NULL, NULL);
     signal(SIGTERM, acknowledge);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
