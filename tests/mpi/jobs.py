@@ -30,7 +30,8 @@ def passed(job):
 
 def messages(job):
     """Yonder's lines on a job's standard error, without the launcher's."""
-    return [line for line in job.wait().err.splitlines() if line.startswith("yonder")]
+    lines = job.wait().err.replace("\0", "").splitlines()  # Open MPI 5 ends its own with a NUL
+    return [line for line in lines if line.startswith("yonder")]
 
 
 class Mpi:
@@ -119,6 +120,7 @@ class Mpi:
         options += ["--mca", "odls_base_sigkill_timeout", "0"]
         # As variables, so that a test can overrule them. Naming the layers saves a search for hardware.
         defaults = {"pml": "ob1", "btl": "self,vader", "mpi_yield_when_idle": int(self._is_crowded(ranks))}
+        defaults["reachable"] = "weighted"  # by netlink, version 5 finds no route within a host
         if hosts > 1:
             options += ["--host", self._slots(ranks), "--mca", "plm_rsh_agent", REMOTE_SHELL]
             defaults |= {"btl": "self,vader,tcp", "btl_tcp_if_include": "eth0", "osc": "sm,pt2pt"}

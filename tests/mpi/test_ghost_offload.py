@@ -40,6 +40,7 @@ HINTS = ["spellings_of_the_promises", "promises_at_split_type", "set_info_serves
 
 def run(mpi, *scenarios, ranks=2, hosts=1, ghosts=1, **env):
     env = {"CSP_NG": ghosts, "CSP_ASYNC_MODE": "pt2pt"} | env
+    env["MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS"] = 1024  # a report holds one until its rank calls MPI
     return mpi.run("ghost_offload", *scenarios, ranks=ranks + hosts * ghosts, hosts=hosts, env=env)
 
 

@@ -81,6 +81,8 @@ def test_a_network_without_connections(mpi, box, engine):
     """libfabric's reliable datagrams, as on EFA. The launcher's sockets remain."""
     if "mtl: ofi" not in box.start(mpi.mpicc.with_name("ompi_info")).succeeds().out:
         pytest.skip("needs an Open MPI with libfabric")
+    if mpi.mpicc.with_name("prterun").exists():
+        pytest.skip("version 5 has no windows on such a network")
     layers = {"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "udp;ofi_rxd", "btl": "self"}
     settings = {f"OMPI_MCA_{name}": value for name, value in layers.items()}
     assert what_wakes(mpi, "woken", engine, FI_UDP_IFACE="eth0", **settings) == "datagrams"

@@ -48,6 +48,13 @@ def test_the_first_job_builds_and_later_ones_do_not(box, mpi):
     assert passed(behind_a_script) == ["large_message"] and messages(behind_a_script) == []
 
 
+def run_across_hosts(mpi):
+    """A ghost hears from its own node and from another at once."""
+    env = ONE_GHOST | {"CSP_ASYNC_MODE": "rma,pt2pt"}
+    mpi.run("ghost_rma", "mutual_exclusion", ranks=5, hosts=2, env=env)
+    mpi.run("ghost_offload", "ranks_of_one_ghost_get_their_own", ranks=6, hosts=2, env=env)
+
+
 @pytest.mark.parametrize("mpi", ["mpicc_abi"], indirect=True)
 def test_the_standard_abi_prepared_ahead(box, mpi):
     program = mpi.program("thread")
@@ -56,3 +63,4 @@ def test_the_standard_abi_prepared_ahead(box, mpi):
     assert messages(mpi.run(program, "created_window", "large_message", "reduction", env=NO_COMPILER)) == []
     run_with_a_ghost(mpi)
     mpi.run("ghost_world_linked", ranks=3, yonder=False)
+    run_across_hosts(mpi)

@@ -79,15 +79,19 @@ void order_answer(const struct order *order, int64_t answer)
     mpi.Send(&answer, 1, MPI_INT64_T, order->sender, order->answer_tag, crew.world);
 }
 
+bool orders_take_from_anyone(void *data, size_t size, int tag, MPI_Comm comm)
+{
+    MPI_Message message;
+    int arrived;
+    mpi.Improbe(MPI_ANY_SOURCE, tag, comm, &arrived, &message, MPI_STATUS_IGNORE);
+    if (arrived) mpi.Mrecv(data, (int)size, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    return arrived;
+}
+
 bool orders_serve(void)
 {
-    static struct order order;
-    static MPI_Request request = MPI_REQUEST_NULL;
-    int arrived;
-    if (request == MPI_REQUEST_NULL)
-        mpi.Irecv(&order, sizeof order, MPI_BYTE, MPI_ANY_SOURCE, ORDER_TAG, crew.world, &request);
-    mpi.Test(&request, &arrived, MPI_STATUS_IGNORE);
-    if (!arrived) return false;
+    struct order order;
+    if (!orders_take_from_anyone(&order, sizeof order, ORDER_TAG, crew.world)) return false;
     served++;
     handlers[order.kind](&order);
     return true;

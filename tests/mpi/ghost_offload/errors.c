@@ -20,7 +20,7 @@ static void watch_errors(void)
 
 static void check_raised_once(int error, int class)
 {
-    CHECK_EQUAL(class_of(error), class);
+    CHECK(class_of(error) == class || (error == MPI_SUCCESS && HANDLERS_HIDE_ERRORS));
     CHECK_EQUAL(class_of(last_error), class);
     CHECK_EQUAL(calls, 1);
     calls = 0;

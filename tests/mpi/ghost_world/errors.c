@@ -38,8 +38,7 @@ static void handle_with(MPI_Comm comm, MPI_Comm_errhandler_function *function)
     MPI_Errhandler_free(&handler);
 }
 
-/* Or -1, unless there has been just one call since the last time. A status tells nothing: MPICH 5 returns
- * success once a handler has. */
+/* Or -1, unless there has been just one call since the last time. */
 static int class_of_only_call(void)
 {
     int class = -1;
@@ -51,7 +50,7 @@ static int class_of_only_call(void)
 /* In the world, the first rank that does not exist would be a valid one if ghosts counted. */
 static void check_bad_send_is_handled(MPI_Comm comm)
 {
-    MPI_Send(NULL, 0, MPI_INT, size, 0, comm);
+    CHECK(MPI_Send(NULL, 0, MPI_INT, size, 0, comm) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
     CHECK_EQUAL(class_of_only_call(), MPI_ERR_RANK);
     CHECK(last_comm == comm);
 }
@@ -70,7 +69,7 @@ SCENARIO(errors_without_communicator)
 {
     handle_with(MPI_COMM_WORLD, on_error);
     handle_with(MPI_COMM_SELF, on_error);
-    MPI_Type_size(MPI_DATATYPE_NULL, &(int){0});
+    CHECK(MPI_Type_size(MPI_DATATYPE_NULL, &(int){0}) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
     CHECK_EQUAL(class_of_only_call(), MPI_ERR_TYPE);
     CHECK(last_comm == MPI_COMM_WORLD || last_comm == MPI_COMM_SELF);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
@@ -81,8 +80,11 @@ SCENARIO(freeing_the_world)
 {
     MPI_Comm world = MPI_COMM_WORLD;
     handle_with(MPI_COMM_WORLD, on_error);
-    MPI_Comm_free(&world);
-    CHECK(class_of_only_call() == MPI_ERR_COMM && last_comm == MPI_COMM_WORLD);
+    handle_with(MPI_COMM_SELF, on_error);
+    CHECK(MPI_Comm_free(&world) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
+    CHECK(class_of_only_call() == MPI_ERR_COMM);
+    CHECK(last_comm == MPI_COMM_WORLD || last_comm == MPI_COMM_SELF);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
@@ -126,7 +128,7 @@ SCENARIO(errors_on_window)
     MPI_Win_set_errhandler(win, handler);
     MPI_Errhandler_free(&handler);
     MPI_Win_lock_all(0, win);
-    MPI_Put(&rank, 1, MPI_INT, size, 0, 1, MPI_INT, win);
+    CHECK(MPI_Put(&rank, 1, MPI_INT, size, 0, 1, MPI_INT, win) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
     CHECK(class_of_only_call() == MPI_ERR_RANK && last_window == win);
     MPI_Win_unlock_all(win);
     MPI_Win_free(&win);

@@ -17,6 +17,13 @@
 #define HAS_MPI_4_1
 #endif
 
+/* MPICH 5 returns success once a handler of the program's has returned. */
+#if defined(MPI_ABI_VERSION) || MPICH_NUMVERSION >= 50000000
+enum { HANDLERS_HIDE_ERRORS = true };
+#else
+enum { HANDLERS_HIDE_ERRORS = false };
+#endif
+
 /* In MPI_COMM_WORLD. A program with its own `main` sets these itself. */
 extern int rank, size;
 extern int asked_level, provided_level;

@@ -82,7 +82,7 @@ SCENARIO(error_handler)
     calls = 0;
     MPI_Comm_create_errhandler(on_error, &handler);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
-    MPI_Send(out, LARGE, MPI_INT, size, 0, MPI_COMM_WORLD);
+    CHECK(MPI_Send(out, LARGE, MPI_INT, size, 0, MPI_COMM_WORLD) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
     CHECK_EQUAL(calls, 1);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     MPI_Errhandler_free(&handler);

@@ -3,10 +3,13 @@
 #include "base/containers.h"
 #include "mpi/ghost/crew.h"
 #include "mpi/ghost/offload/transfers.h"
+#include "mpi/ghost/orders.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+enum { OFFERS_AT_ONCE = 64 }; /* then the ghost's other work has its turn */
 
 struct message {
     struct command offer, receive;
@@ -25,8 +28,6 @@ static struct mailbox {
     struct message *unmatched;
     struct posting *postings;
 } * mailboxes;
-
-static struct command next_offer;
 
 static void answer(const struct command *command, struct report report)
 {
@@ -125,24 +126,19 @@ static void take_offer(const struct command *offer)
     if (offer->is_eager) fetch(message);
 }
 
-static void await_offer(void);
-
-static void on_offer(void *offer)
+bool mailboxes_take_offers(void)
 {
-    take_offer(offer);
-    await_offer();
-}
-
-static void await_offer(void)
-{
-    transfer_receive((struct transfer){&next_offer, sizeof next_offer, MPI_ANY_SOURCE, OFFER_TAG,
-                                       .may_idle = true, .done = on_offer, .argument = &next_offer});
+    struct command offer;
+    int count = 0;
+    for (; count < OFFERS_AT_ONCE && orders_take_from_anyone(&offer, sizeof offer, OFFER_TAG, offload_world);
+         count++)
+        take_offer(&offer);
+    return count > 0;
 }
 
 void mailboxes_start(void)
 {
     mailboxes = must_allocate((size_t)crew.size, sizeof *mailboxes);
-    await_offer();
 }
 
 static void keep_posted(struct mailbox *mailbox, const struct command *command)

@@ -9,3 +9,5 @@ void mailboxes_start(void);
 void mailbox_post(const struct command *command);
 /* Does nothing if the receive has been matched. */
 void mailbox_cancel(const struct command *command);
+/* Those that ghosts have sent. Returns whether there were any. */
+bool mailboxes_take_offers(void);

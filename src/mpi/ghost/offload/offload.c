@@ -50,7 +50,8 @@ static void obey(const struct command *command)
 bool offload_serve(void)
 {
     const bool had_commands = queues_drain(obey);
-    return transfers_advance() || had_commands;
+    const bool had_offers = mailboxes_take_offers();
+    return transfers_advance() || had_commands || had_offers;
 }
 
 void offload_stop(void)

@@ -75,7 +75,7 @@ void transfer_receive(struct transfer transfer)
 
 static void ring_if_other_ghost(int peer)
 {
-    if (peer != MPI_ANY_SOURCE && peer != crew.rank && crew.main_ghosts[peer] == peer) doorbell_ring(peer);
+    if (peer != crew.rank && crew.main_ghosts[peer] == peer) doorbell_ring(peer);
 }
 
 void transfer_note(const void *data, size_t size, int peer, int tag)
@@ -97,7 +97,7 @@ static void keep_moving(const struct pending *each)
 bool transfers_advance(void)
 {
     int ended = 0, kept = 0;
-    mpi.Testsome(count, requests, &ended, indices, MPI_STATUSES_IGNORE);
+    if (count > 0) mpi.Testsome(count, requests, &ended, indices, MPI_STATUSES_IGNORE);
     for (int i = 0; i < count; i++) { /* `done` may add more */
         const struct pending each = pending[i];
         keep_moving(&each);
