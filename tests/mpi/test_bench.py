@@ -217,3 +217,11 @@ def test_an_output_that_cannot_be_written_ends_the_run_at_once(mpi):
     assert messages(job) == ["yonder: cannot write absent/run.html: No such file or directory"]
     assert job.status == 1
     assert "[1/" not in job.err
+
+
+@on_mpich
+def test_the_launcher_of_another_mpi_is_refused(mpi):
+    """Its processes each find a world of one."""
+    job = bench(mpi, short(), "--mpi", "mpich", ranks=1, env={"OMPI_COMM_WORLD_SIZE": 4})
+    (message,) = messages(job)
+    assert job.status == 1 and "this launcher is not of the MPI that Yonder was built with" in message

@@ -71,11 +71,23 @@ static void measure_parts(struct run *run)
         if (plan->parts & 1U << part) parts[part].measure(run);
 }
 
+/* Under another MPI's launcher, each process would take itself for the whole job. */
+static bool knows_its_launcher(struct problem *problem)
+{
+    const char *launched = getenv("OMPI_COMM_WORLD_SIZE");
+    if (!launched) launched = getenv("PMI_SIZE");
+    return yonder_bench_size() > 1 || !launched || strtol(launched, NULL, 10) <= 1 ||
+           FAIL(problem,
+                "this launcher is not of the MPI that Yonder was built with; use that MPI's mpiexec, or "
+                "build Yonder with this one");
+}
+
 static int carry_out(struct run *run, int argc, char **argv)
 {
     struct problem problem = {0};
     struct options options = {0};
     bool is_root = yonder_bench_is_root();
+    if (!knows_its_launcher(&problem)) return complain(EXIT_FAILURE, &problem);
     if (!team_agree(MPI_COMM_WORLD, parse_options(argc, argv, &options, &problem), &problem) ||
         !plan_load(&run->plan, yonder_bench_config(), &problem))
         return complain(EXIT_USAGE, &problem);

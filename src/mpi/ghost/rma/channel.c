@@ -20,6 +20,7 @@ struct load {
 MPI_Win channel = MPI_WIN_NULL;
 
 static struct load *loads; /* by ghost */
+static int *ranks;         /* by rank in the true world */
 static bool is_osc_pt2pt;
 static int attachments; /* in a ghost */
 
@@ -78,12 +79,31 @@ static void withdraw(const struct order *order)
     order_answer(order, 0);
 }
 
+/* Before its first operation on a process, osc rdma asks the first process of that node, which therefore must
+ * not be one that computes. */
+static MPI_Comm world_with_ghosts_first(void)
+{
+    MPI_Comm comm;
+    MPI_Group group;
+    mpi.Comm_split(crew.world, 0, !crew.is_ghost, &comm);
+    mpi.Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    mpi.Comm_group(crew.world, &group);
+    ranks = ranks_within(comm, group);
+    mpi.Group_free(&group);
+    return comm;
+}
+
+int channel_rank(int world_rank)
+{
+    return ranks[world_rank];
+}
+
 void channel_start(void)
 {
     MPI_Win made;
-    mpi.Comm_set_errhandler(crew.world, MPI_ERRORS_RETURN);
-    int works = mpi.Win_create_dynamic(MPI_INFO_NULL, crew.world, &made) == MPI_SUCCESS;
-    mpi.Comm_set_errhandler(crew.world, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm comm = world_with_ghosts_first();
+    int works = mpi.Win_create_dynamic(MPI_INFO_NULL, comm, &made) == MPI_SUCCESS;
+    mpi.Comm_free(&comm);
     mpi.Allreduce(MPI_IN_PLACE, &works, 1, MPI_INT, MPI_LAND, crew.world);
     if (!works) return;
     channel = made;
@@ -149,9 +169,9 @@ void channel_note_operation(int ghost, MPI_Count bytes)
 
 /* osc pt2pt waits for the long transfers to all targets, but sends their headers only to the one that is
  * named. */
-static int flush_locally(int ghost, MPI_Win win)
+static int flush_locally(int rank, MPI_Win win)
 {
-    return is_osc_pt2pt ? mpi.Win_flush_local_all(win) : mpi.Win_flush_local(ghost, win);
+    return is_osc_pt2pt ? mpi.Win_flush_local_all(win) : mpi.Win_flush_local(rank, win);
 }
 
 /* Never MPI_Win_flush_all, which may wait for an answer from ranks that are computing. */
@@ -161,7 +181,7 @@ int channel_flush(int ghost, enum completion completion)
     uint64_t started = load->operations;
     if (load->flushed == started) return MPI_SUCCESS;
     demand_begin(ghost);
-    int status = (completion == AT_ORIGIN ? flush_locally : mpi.Win_flush)(ghost, channel);
+    int status = (completion == AT_ORIGIN ? flush_locally : mpi.Win_flush)(channel_rank(ghost), channel);
     demand_end(ghost, 0);
     if (status != MPI_SUCCESS || completion == AT_ORIGIN) return status;
     load->flushed = started; /* a slower thread's lower count only costs a flush */

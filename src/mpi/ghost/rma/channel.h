@@ -12,6 +12,9 @@ extern MPI_Win channel;
 void channel_start(void);
 void channel_stop(void);
 
+/* A process's rank on the channel. The other functions here take those of the true world. */
+int channel_rank(int world_rank);
+
 /* Whether Open MPI's component of that name is behind it. It has faults that we must avoid. */
 bool channel_is_osc_rdma(void);
 

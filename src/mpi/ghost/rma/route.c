@@ -53,9 +53,10 @@ static void turn_to_ghost(struct route *route)
     const struct target *target = &route->window->targets[route->rank];
     bool is_free = ghost_settings()->balances && (route->kind == PROFILED_PUT || route->kind == PROFILED_GET);
     int place = is_free ? channel_choose(target->ghosts) : target->main_place;
-    route->rank = target->ghosts[place];
+    route->ghost = target->ghosts[place];
+    route->rank = channel_rank(route->ghost);
     route->displacement = target->addresses[place] + route->displacement * target->unit;
-    demand_begin(route->rank); /* some MPIs wait for the target inside the call */
+    demand_begin(route->ghost); /* some MPIs wait for the target inside the call */
 }
 
 struct route route_find(enum profiled kind, MPI_Win win, int rank, MPI_Aint displacement, MPI_Count count,
@@ -81,8 +82,8 @@ int route_taken(const struct route *route, int status)
     if (has_target && status == MPI_SUCCESS) profile_count(route->kind, route->window != NULL);
     if (!route->window) return status;
     if (has_target) {
-        channel_note_operation(route->rank, route->bytes);
-        demand_end(route->rank, route->bytes);
+        channel_note_operation(route->ghost, route->bytes);
+        demand_end(route->ghost, route->bytes);
     }
     return window_report(route->window, status);
 }

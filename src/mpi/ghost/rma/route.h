@@ -13,6 +13,7 @@ struct route {
     enum profiled kind;
     struct window *window; /* NULL for an ordinary one, whose route is as the program has given it */
     MPI_Count bytes;
+    int ghost;
 };
 
 /* Takes the operation's target arguments. May wait for the target's lock or post. */
