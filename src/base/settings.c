@@ -132,7 +132,7 @@ static const struct setting table[] = {
     {"YONDER_STREAMS", parse_streams, "auto or a number from 1 to 8"},
     {"YONDER_DISABLE", parse_disable,
      "a list of batch, spin, inline, map, direct, sockets, resume, ahead, behind, push, remember, near, "
-     "overlap, compress, cache, streams and ktls"},
+     "overlap, compress, cache, streams, ktls and watch"},
 };
 
 static void read_environment(void)

@@ -1,6 +1,7 @@
 # Tests that start MPI jobs. To run some by hand:
 #   YONDER_TEST_BUILD=build /usr/bin/python3 -m pytest tests/mpi -k PATTERN
-# With YONDER_TEST_MPICC=PREFIX/bin/mpicc they use that MPI, for which `yonder mpi` builds on demand.
+# With YONDER_TEST_MPICC=PREFIX/bin/mpicc they use that MPI, for which `yonder mpi` builds on demand. That serves
+# the engines' tests; some of test_command.py and test_bench.py, and those with mpi4py, need the build's own MPI.
 
 # A sanitizer's runtime must be the first library of a process, and ours are preloaded.
 if(YONDER_SANITIZE OR NOT (TARGET yonder-mpi_mpich OR TARGET yonder-mpi_openmpi))

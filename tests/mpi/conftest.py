@@ -24,5 +24,7 @@ def mpi(request, box, kept):  # noqa: F811
     launcher = OtherMpi(Path(other), box, kept) if other else Mpi(request.param, box)
     if launcher.family != request.param:
         pytest.skip(f"YONDER_TEST_MPICC is not of {request.param}")
+    if other:
+        assert launcher.libraries.exists()  # and so is built now, not in the job of a test
     yield launcher
     launcher.close()

@@ -124,6 +124,6 @@ class Mpi:
         if hosts > 1:
             options += ["--host", self._slots(ranks), "--mca", "plm_rsh_agent", REMOTE_SHELL]
             defaults |= {"btl": "self,vader,tcp", "btl_tcp_if_include": "eth0", "osc": "sm,pt2pt"}
-            if self.mpicc.with_name("prterun").exists():  # version 5, which has no pt2pt
-                defaults["osc"] = "sm,rdma"
+        if self.mpicc.with_name("prterun").exists():  # version 5 has no pt2pt, and its ucx is not thread-safe
+            defaults["osc"] = "sm,rdma"
         return options, {f"OMPI_MCA_{name}": value for name, value in defaults.items()} | env
