@@ -10,6 +10,16 @@
 #include <dlfcn.h>
 #include <sys/param.h>
 
+/* The thread takes turns with the program, which is what MPI_THREAD_SERIALIZED allows. Some of Open MPI's
+ * components refuse a higher level. In Open MPI 4, all that this level does is switch on locks, which turns
+ * make needless and version 5 leaves off. They would add half to the time of a short message within a node.
+ */
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION == 4
+#define LEAST_LEVEL MPI_THREAD_SINGLE
+#else
+#define LEAST_LEVEL MPI_THREAD_SERIALIZED
+#endif
+
 static bool has_thread;
 static int program_level = -1;
 
@@ -20,14 +30,12 @@ static bool wants_ghosts(void)
 
 static int start_with_thread(int *argc, char ***argv, int required, int *provided)
 {
-    /* The thread takes turns with the program, which is what this level allows. Some of Open MPI's components
-     * refuse the highest. */
-    int level, status = mpi.Init_thread(argc, argv, MAX(required, MPI_THREAD_SERIALIZED), &level);
+    int level, status = mpi.Init_thread(argc, argv, MAX(required, LEAST_LEVEL), &level);
     if (status != MPI_SUCCESS) return status;
     ghosts_agree_on_count(false);
     *provided = program_level = MIN(MAX(required, MPI_THREAD_SINGLE), level);
     struct problem problem = settings()->problem;
-    if (level < MPI_THREAD_SERIALIZED) problem_set(&problem, "this MPI does not allow a second thread");
+    if (level < LEAST_LEVEL) problem_set(&problem, "this MPI does not allow a second thread");
     settings_allow_threads("MPI's thread engine", &problem);
     end_job_together(problem.text);
     progress_start();

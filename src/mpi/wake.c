@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Both MPIs send less than this at once, and copy it out in the receiver's wait. */
 enum { LEAST_MESSAGE = 4096 };
@@ -187,7 +188,7 @@ static bool needs_progress(MPI_Count count, MPI_Datatype type)
     MPI_Count size = 0;
     if (count <= 0 || type == MPI_DATATYPE_NULL) return false;
     return count >= LEAST_MESSAGE ||
-           (mpi.Type_size_x(type, &size) == MPI_SUCCESS && size >= LEAST_MESSAGE / count);
+           (mpi.Type_size_x(type, &size) == MPI_SUCCESS && MIN(size, LEAST_MESSAGE) * count >= LEAST_MESSAGE);
 }
 
 void wake_self(void)
