@@ -37,14 +37,16 @@ class Column:
         if not program.exists():
             raise BenchError(f"{program} has not been built")
         count = 2 if self.engine == "ghosts" else 1
+        # On one host, only the first rank's core has a ghost.
+        second_count = count if len(self.host_names) > 1 else 1
         options, settings = (self._mpich if self.family == "mpich" else self._openmpi)(count)
         if self.engine == "ghosts":
             settings += ["CSP_NG=1", "CSP_ASYNC_MODE=rma,pt2pt"]
         yonder = [] if self.engine == "plain" else [self.build / "bin/yonder", "mpi", "--"]
         cores = sorted(os.sched_getaffinity(0))
         first, second = (
-            ["-n", count, "taskset", "-c", core, "env", *settings, *yonder, program, *arguments]
-            for core in (cores[0], cores[-1])
+            ["-n", ranks, "taskset", "-c", core, "env", *settings, *yonder, program, *arguments]
+            for ranks, core in ((count, cores[0]), (second_count, cores[-1]))
         )
         command = ["timeout", LONGEST_SECONDS, self._mpiexec(), *options, *first, ":", *second]
         with hosts.client(list(map(str, command)), {}) as process:

@@ -1,7 +1,7 @@
-/* While the program is inside MPI, every message would wake the thread for nothing, so it looks by a timer.
- * Each look takes the program's core for some microseconds: a look in every millisecond costs 1 or 2%. So the
- * timer slows as the program stays busy. The thread is then late when that ends, by at most an eighth of the
- * time that it has lasted. */
+/* While the program is inside MPI, every message would wake the thread for nothing, so it looks by a timer. A
+ * look in every millisecond would take several per cent of the program's core. So the timer slows as the
+ * program stays busy. The thread is then late when that ends, by at most a quarter of the time that it has
+ * lasted. */
 #include "mpi/backoff.h"
 
 #include "base/clock.h"
@@ -14,7 +14,7 @@
 /* A call that has lasted this long can afford to wake the thread at its end. */
 #define LONG_CALL (10 * MILLISECOND)
 
-enum { BUSY_TIME_PER_TICK = 8, WEIGHT_OF_TIME_OUTSIDE = 2 };
+enum { BUSY_TIME_PER_TICK = 4, WEIGHT_OF_TIME_OUTSIDE = 2 };
 
 static int64_t busy_time, call_time, last_wait_end;
 

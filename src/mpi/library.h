@@ -3,6 +3,7 @@
 #pragma once
 
 #include "calls.h"
+#include "mpi/inline.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -25,10 +26,10 @@ extern struct mpi_calls hooks;
 extern struct mpi_calls entries;
 
 extern atomic_bool library_is_prepared;
-void library_prepare_once(void);
+void library_prepare_once(void) __attribute__((cold));
 
 /* Every wrapper starts with this. */
-static inline void library_prepare(void)
+IN_EVERY_WRAPPER void library_prepare(void)
 {
     if (!atomic_load_explicit(&library_is_prepared, memory_order_acquire)) library_prepare_once();
 }
@@ -36,7 +37,7 @@ static inline void library_prepare(void)
 /* The world as the program sees it. */
 extern MPI_Comm program_world;
 
-static inline MPI_Comm comm_behind(MPI_Comm comm)
+IN_EVERY_WRAPPER MPI_Comm comm_behind(MPI_Comm comm)
 {
     return comm == MPI_COMM_WORLD ? program_world : comm;
 }

@@ -17,20 +17,27 @@
 static atomic_bool running, held_off;
 static bool in_python;
 
-static bool poll_in_turn(void)
+static bool poll_unless_wanted(void)
+{
+    if (turn_is_wanted() || !running) return false;
+    if (!held_off) pacer_poll_mpi();
+    return true;
+}
+
+/* Returns whether MPI has run out of work. */
+static bool work_in_turn(void)
 {
     if (!turn_try()) return false;
-    bool may_poll = running;
-    if (may_poll && !held_off) pacer_poll_mpi();
+    bool is_done = pacer_work(poll_unless_wanted);
     turn_give_back();
-    return may_poll;
+    return is_done;
 }
 
 static void *make_progress(void *unused)
 {
     pacer_ask_for_prompt_wake_ups();
     while (running) {
-        if (pacer_work(poll_in_turn)) {
+        if (work_in_turn()) {
             pacer_sleep();
             continue;
         }

@@ -58,7 +58,7 @@ int64_t sockets_bytes_received(void)
 static int watched(int fd, int result)
 {
     int error = errno, domain = AF_UNSPEC;
-    bool is_the_programs = turn == 0 && gettid() == process;
+    bool is_the_programs = !turn_is_wanted() && gettid() == process;
     if (set >= 0 && fd >= 0 && !is_the_programs && getpid() == process &&
         shortcut_enabled(SHORTCUT_SOCKETS) &&
         getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&

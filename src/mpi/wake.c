@@ -183,10 +183,18 @@ static void ring_partners(const struct members *members)
         if (members->items[i].is_partner) doorbell_ring(members->items[i].world_rank);
 }
 
+/* Spares most short messages a call of MPI. */
+static bool is_plainly_short(MPI_Count count, MPI_Datatype type)
+{
+    return count < LEAST_MESSAGE / (MPI_Count)sizeof(double) &&
+           (type == MPI_DOUBLE || type == MPI_FLOAT || type == MPI_INT || type == MPI_LONG ||
+            type == MPI_CHAR || type == MPI_BYTE);
+}
+
 static bool needs_progress(MPI_Count count, MPI_Datatype type)
 {
     MPI_Count size = 0;
-    if (count <= 0 || type == MPI_DATATYPE_NULL) return false;
+    if (count <= 0 || type == MPI_DATATYPE_NULL || is_plainly_short(count, type)) return false;
     return count >= LEAST_MESSAGE ||
            (mpi.Type_size_x(type, &size) == MPI_SUCCESS && MIN(size, LEAST_MESSAGE) * count >= LEAST_MESSAGE);
 }
