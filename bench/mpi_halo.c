@@ -60,13 +60,15 @@ static void diffuse(int first, int last)
                     (around(grid[z - 1], y, x) + 2 * around(grid[z], y, x) + around(grid[z + 1], y, x)) / 64;
 }
 
+/* Sends first. A long message waits for its receiver's answer, which shares a connection with the data that
+ * goes the other way. If that data starts first, the two directions take turns. */
 static void post_exchange(MPI_Request requests[4])
 {
     int up = (rank + 1) % ranks, down = (rank + ranks - 1) % ranks;
-    MPI_Irecv(grid[0], AREA, MPI_DOUBLE, down, UPWARDS, MPI_COMM_WORLD, &requests[0]);
-    MPI_Irecv(grid[planes + 1], AREA, MPI_DOUBLE, up, DOWNWARDS, MPI_COMM_WORLD, &requests[1]);
-    MPI_Isend(grid[planes], AREA, MPI_DOUBLE, up, UPWARDS, MPI_COMM_WORLD, &requests[2]);
-    MPI_Isend(grid[1], AREA, MPI_DOUBLE, down, DOWNWARDS, MPI_COMM_WORLD, &requests[3]);
+    MPI_Isend(grid[planes], AREA, MPI_DOUBLE, up, UPWARDS, MPI_COMM_WORLD, &requests[0]);
+    MPI_Isend(grid[1], AREA, MPI_DOUBLE, down, DOWNWARDS, MPI_COMM_WORLD, &requests[1]);
+    MPI_Irecv(grid[0], AREA, MPI_DOUBLE, down, UPWARDS, MPI_COMM_WORLD, &requests[2]);
+    MPI_Irecv(grid[planes + 1], AREA, MPI_DOUBLE, up, DOWNWARDS, MPI_COMM_WORLD, &requests[3]);
 }
 
 static void step(void)
