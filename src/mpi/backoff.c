@@ -13,10 +13,25 @@
 #define LONGEST_TICK (10 * MILLISECOND)
 /* A call that has lasted this long can afford to wake the thread at its end. */
 #define LONG_CALL (10 * MILLISECOND)
+#define SHORT_ABSENCE (100 * MICROSECOND)
 
-enum { BUSY_TIME_PER_TICK = 4, WEIGHT_OF_TIME_OUTSIDE = 2 };
+enum { BUSY_TIME_PER_TICK = 4, WEIGHT_OF_TIME_OUTSIDE = 2, POLLS_TO_JUDGE_BY = 8 };
+
+atomic_uint backoff_polls;
 
 static int64_t busy_time, call_time, last_wait_end;
+
+bool backoff_program_polls(void)
+{
+    static unsigned counted;
+    static int64_t since;
+    unsigned polls = backoff_polls - counted;
+    if (polls < POLLS_TO_JUDGE_BY) return false;
+    int64_t time = clock_now() - since;
+    counted += polls;
+    since += time;
+    return time < polls * SHORT_ABSENCE;
+}
 
 void backoff_wait(void)
 {

@@ -37,7 +37,7 @@ static void *make_progress(void *unused)
 {
     pacer_ask_for_prompt_wake_ups();
     while (running) {
-        if (work_in_turn()) {
+        if (work_in_turn() && !backoff_program_polls()) {
             pacer_sleep();
             continue;
         }

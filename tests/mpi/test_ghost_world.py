@@ -115,7 +115,9 @@ def launched_as(mpi, domain, binds=True):
     ]
 
 
-@pytest.mark.parametrize(("domain", "ranks"), [("socket", [0, 2, 4]), ("numa", [0, 2, 4]), ("machine", [0, 3, 4])])
+@pytest.mark.parametrize(
+    ("domain", "ranks"), [("socket", [0, 2, 4]), ("numa", [0, 2, 4]), ("machine", [0, 3, 4])]
+)
 def test_ghosts_spread_over_domains(mpi, domain, ranks):
     assert launched_as(mpi, domain) == ranks
 

@@ -21,6 +21,9 @@
     "barrier|bcast|gather?(v)|scatter?(v)|allgather?(v)|alltoall?([vw])|reduce|allreduce|reduce_scatter|" \
     "reduce_scatter_block|scan|exscan|neighbor_*"
 
+/* These poll unless they can end at once. A flush of shared memory never does. */
+#define POLLING "Wait*|Test?(all|any|some)|?(M)[Pp]robe|I?(m)probe|Recv|Sendrecv*|Barrier|Allreduce|Win_fence"
+
 /* Whom a call needs awake. Names are ksh patterns. Parameters are a0, a1 and so on; $C and $W stand for the
  * communicator and the window. */
 struct rule {
@@ -126,6 +129,7 @@ static void print_wrappers(const struct function *function)
     print_head("P", function);
     printf("    IN_TURN;\n");
     print_preparations(function);
+    if (is_among(function, POLLING)) printf("    backoff_count_poll();\n");
     print_wake(function, wake_before, "wake_is_on");
     printf("    %s result = ", function->result);
     print_call("hooks", function);
@@ -177,6 +181,7 @@ static void print_header(const struct function *all, size_t count)
 
 static void print_source(const struct function *all, size_t count)
 {
+    printf("#include \"mpi/backoff.h\"\n");
     printf("#include \"mpi/progress.h\"\n#include \"mpi/turn.h\"\n#include \"mpi/wake.h\"\n");
     printf("const char *const call_names[] = {\n");
     print_each(print_name, all, count);
