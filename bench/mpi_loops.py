@@ -1,4 +1,4 @@
-"""Times the loops of mpi_loops.c. A loss of a few per cent is less than what differs from one run to the next,
+"""Times the loops of mpi_loops.c. A loss of a few per cent is less than what differs between runs,
 so all columns' jobs stay alive, and take turns of about a tenth of a second."""
 
 import os
