@@ -7,10 +7,11 @@
 #include <hwloc.h>
 
 #define SONAME "libhwloc.so.15" /* every release of version 2 */
-#define FUNCTIONS(X)                                                                            \
-    X(topology_init)                                                                            \
-    X(topology_set_flags) X(topology_load) X(topology_destroy) X(get_cpubind) X(get_type_depth) \
-        X(get_obj_by_depth) X(bitmap_alloc) X(bitmap_free) X(bitmap_isincluded)
+/* clang-format off */
+#define FUNCTIONS(X)                                                                             \
+    X(topology_init) X(topology_set_flags) X(topology_load) X(topology_destroy) X(get_cpubind)   \
+    X(get_type_depth) X(get_obj_by_depth) X(bitmap_alloc) X(bitmap_free) X(bitmap_isincluded)
+/* clang-format on */
 #define DECLARE(name) __typeof__(hwloc_##name) *(name);
 #define FIND(name) is_whole &= (hwloc.name = dlsym(library, "hwloc_" #name)) != NULL;
 
