@@ -64,7 +64,9 @@ class OtherMpi(Mpi):
             sources.append(HERE / "harness/main.c")
         flags = ["-w", "-D_GNU_SOURCE", "-pthread", "-rdynamic", f"-I{HERE}/harness", f"-I{SOURCE}/include"]
         if self.mpicc.name.endswith("_abi"):
-            flags += ["-DMPI_Fint=int", "-DMPI_Comm_c2f=MPI_Comm_toint", "-DMPI_Comm_f2c=MPI_Comm_fromint"]
+            flags.append("-DMPI_Fint=int")
+            for kind in ("MPI_Comm", "MPI_Request"):
+                flags += [f"-D{kind}_c2f={kind}_toint", f"-D{kind}_f2c={kind}_fromint"]
         if name.endswith("_linked"):
             flags += [f"-L{self.libraries}", f"-Wl,-rpath,{self.libraries}", "-lcasper"]
         return [self.mpicc, *sources, *flags]

@@ -5,7 +5,7 @@ import struct
 from records import TAGS
 
 MAGIC = b"YNDR"
-VERSION = 3
+VERSION = 4
 PREAMBLE_SIZE = 36
 ANSWER_SIZE = 12
 TERMS_SIZE = 200
