@@ -48,7 +48,8 @@ bool may_have_succeeded(const struct command *command, const struct command *rou
 bool may_break_a_promise(const struct command *command, const struct command *round)
 {
     const char *disabled = getenv("YONDER_DISABLE");
-    if (!disabled || !strstr(disabled, "near") || (command->effect != WRITE && command->effect != UNMAP))
+    bool is_far = disabled && strstr(disabled, "near");
+    if (command->effect == WRITE ? !is_far && !command->blocks : command->effect != UNMAP || !is_far)
         return false;
     for (const struct command *earlier = round; earlier < command; earlier++)
         if (earlier->status && earlier->queue == command->queue) return true;
