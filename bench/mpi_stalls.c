@@ -71,7 +71,7 @@ static double time_inside(char *buffer, MPI_Comm comm, double pause)
     inside += MPI_Wtime();
     usleep((useconds_t)(pause * 1e6));
     inside -= MPI_Wtime();
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE); // NOLINT(*MPI-Checker): further ranks have no request
     inside += MPI_Wtime();
     MPI_Allreduce(&inside, &longest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     require(rank > 1 || (*buffer == mark && !memcmp(buffer, buffer + 1, MESSAGE - 1)), "a message is wrong");

@@ -2,6 +2,8 @@
 
 #include "client/memory/mapping.h"
 
+#include <sys/param.h>
+
 struct unmap {
     struct transfer transfer;
     struct unmapping of; /* `written_back` turns NULL if there is nothing to write */
@@ -28,7 +30,7 @@ static void stop_borrowing(struct unmap *unmap)
 /* NULL when memory has run out. */
 static uint8_t *packed_copy(const struct region *region)
 {
-    uint8_t *copy = malloc(region->size);
+    uint8_t *copy = malloc(MAX(region->size, 1));
     if (copy) region_pack(region, (struct range){0, region->size}, copy);
     return copy;
 }

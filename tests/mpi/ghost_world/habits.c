@@ -16,7 +16,8 @@ static void say_goodbye(void)
 static bool is_launched_first(void)
 {
     const char *launched = getenv("PMI_RANK");
-    return strcmp(launched ? launched : getenv("OMPI_COMM_WORLD_RANK"), "0") == 0;
+    if (!launched) launched = getenv("OMPI_COMM_WORLD_RANK");
+    return launched && strcmp(launched, "0") == 0;
 }
 
 /* Adds up its input, of which it reads the first line before MPI starts. */

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 {
     bool is_after = strcmp(argv[1], "after") == 0;
     int finalized;
-    MPI_Session session;
+    MPI_Session session = MPI_SESSION_NULL;
     if (!is_after) MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     if (strcmp(argv[1], "before") == 0) MPI_Group_from_session_pset(session, "mpi://WORLD", &(MPI_Group){0});
     MPI_Init(&argc, &argv);

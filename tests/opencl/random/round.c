@@ -141,11 +141,18 @@ size_t count_in_flight(void)
     return count;
 }
 
+/* The client may take a write for complete before its worker has it. */
+static bool may_be_under_way(const struct command *command, workers worker)
+{
+    bool is_write = command->effect == WRITE || command->effect == UNMAP;
+    return state_of(command) > CL_COMPLETE || (is_write && command->worker == worker);
+}
+
 void note_death(workers worker)
 {
     troubles.dead |= worker;
     for (size_t i = 0; i < command_count; i++)
-        if (state_of(&commands[i]) > CL_COMPLETE) commands[i].troubles.dead |= worker;
+        if (may_be_under_way(&commands[i], worker)) commands[i].troubles.dead |= worker;
 }
 
 static void finish_queues(void)
