@@ -90,14 +90,22 @@ static cl_int enqueue_marker(const struct enqueue *how)
     return clEnqueueMarker(how->queue, how->event);
 }
 
+/* A CPU's memory is the host's already. PoCL 3.1 frees the event of a migration to the host too soon, if
+ * another thread enqueues a use of that memory meanwhile. */
+static cl_mem_migration_flags needed_flags(const struct device *device, cl_mem_migration_flags flags)
+{
+    return device->is_cpu ? flags & ~(cl_mem_migration_flags)CL_MIGRATE_MEM_OBJECT_HOST : flags;
+}
+
 static cl_int enqueue_migrate(const struct enqueue *how, const struct wire_migrate *migrate)
 {
     if (!device_at_least(how->device, 1, 2)) return DRIVER(enqueue_marker(how));
     cl_int status;
     cl_mem *objects = object_handles(migrate->memory_ids, KIND_MEMORY, &status);
     if (objects)
-        status = DRIVER_ALLOCATING(clEnqueueMigrateMemObjects(
-            how->queue, (cl_uint)u64s_count(migrate->memory_ids), objects, migrate->flags, EVENTS(how)));
+        status = DRIVER_ALLOCATING(
+            clEnqueueMigrateMemObjects(how->queue, (cl_uint)u64s_count(migrate->memory_ids), objects,
+                                       needed_flags(how->device, migrate->flags), EVENTS(how)));
     free(objects);
     return status;
 }
