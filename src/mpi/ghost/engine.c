@@ -17,6 +17,7 @@
 #include "mpi/ghost/rma/locks.h"
 #include "mpi/ghost/rma/rma.h"
 #include "mpi/ghost/settings.h"
+#include "mpi/ghost/yielding.h"
 #include "mpi/pacer.h"
 
 #include <sched.h>
@@ -102,6 +103,7 @@ static void stop_services(void)
 /* Returns whether the ghost is still needed. */
 static bool serve_once(void)
 {
+    yielding_allow(demand_exists());
     bool worked = orders_serve();
     rma_serve();
     if (ghost_settings()->serve_pt2pt) worked |= offload_serve();
@@ -130,24 +132,15 @@ static void rest(void)
     if (clock_now() - now > LONG_YIELD) naps_until = clock_now() + CROWDED_TIME;
 }
 
-/* Open MPI's polls yield when it takes the node for crowded. A rank that computes would then keep the core
- * for a whole turn at each. Returns the former setting. */
-static bool let_polls_yield(bool yields)
-{
-    bool (*set)(bool);
-    *(void **)&set = library_symbol("opal_progress_set_yield_when_idle");
-    return set && set(yields);
-}
-
 static _Noreturn void live_as_ghost(void)
 {
     loans_serve();
     locks_serve();
     start_services();
     pacer_ask_for_prompt_wake_ups();
-    bool yielded = let_polls_yield(false);
+    yielding_start();
     while (pacer_work(serve_once)) rest();
-    let_polls_yield(yielded);
+    yielding_allow(true);
     stop_services();
     sessions_close_all();
     mpi.Finalize();

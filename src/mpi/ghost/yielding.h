@@ -1,0 +1,9 @@
+/* Open MPI's polls yield the core when it takes the node for crowded. That helps while a rank of this node
+ * waits for the ghost. Otherwise it hands a rank that computes a whole turn at each poll. */
+#pragma once
+
+#include <stdbool.h>
+
+void yielding_start(void);
+/* Allowing it restores what Open MPI has chosen. */
+void yielding_allow(bool allowed);
