@@ -39,13 +39,14 @@ IN_EVERY_WRAPPER void turn_enter(void)
     if (turn_is_first)
         turn_count_first(1);
     else
-        turn += TURN_CALL;
+        atomic_fetch_add(&turn, TURN_CALL);
     if (turn & TURN_THREAD_INSIDE) turn_await_thread();
 }
 
 IN_EVERY_WRAPPER void turn_leave(void)
 {
-    bool is_last = turn_is_first ? turn_count_first(-1) == 0 : (turn -= TURN_CALL) < TURN_CALL;
+    bool is_last =
+        turn_is_first ? turn_count_first(-1) == 0 : atomic_fetch_sub(&turn, TURN_CALL) / TURN_CALL == 1;
     if (is_last && turn & TURN_THREAD_WAITS) turn_wake_thread();
 }
 
