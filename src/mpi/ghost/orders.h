@@ -52,6 +52,6 @@ bool orders_have_ended(void);
 /* In ranks, from any thread: one round of MPI's own progress, for a call that a program may spin on. */
 void orders_poll_mpi(void);
 
-/* Receives a short message if one has come. A receive from any source would be simpler, but MPICH 5.0 over
- * UCX loses messages when that can match both on this node and on others. */
+/* Receives a short message if one has come. A receive from any source would be simpler, but in MPICH 5.0 over
+ * UCX it can hang if the message has come first. */
 bool orders_take_from_anyone(void *data, size_t size, int tag, MPI_Comm comm);
