@@ -192,6 +192,8 @@ contains
 
     subroutine check_one_rank_error()
         integer :: class
+        ! MPICH 5 returns success once the handler has returned.
+        CHECK(status /= MPI_SUCCESS .or. MPI_VERSION >= 5)
         CHECK(errors == 1)
         call MPI_Error_class(last_code, class, status)
         CHECK(class == MPI_ERR_RANK)

@@ -83,7 +83,8 @@ SCENARIO(freeing_the_world)
     handle_with(MPI_COMM_SELF, on_error);
     CHECK(MPI_Comm_free(&world) != MPI_SUCCESS || HANDLERS_HIDE_ERRORS);
     CHECK(class_of_only_call() == MPI_ERR_COMM);
-    CHECK(last_comm == MPI_COMM_WORLD || last_comm == MPI_COMM_SELF);
+    /* The same MPIs raise this one on MPI_COMM_SELF. */
+    CHECK(last_comm == MPI_COMM_WORLD || (HANDLERS_HIDE_ERRORS && last_comm == MPI_COMM_SELF));
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
