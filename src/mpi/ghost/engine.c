@@ -103,7 +103,7 @@ static void stop_services(void)
 /* Returns whether the ghost is still needed. */
 static bool serve_once(void)
 {
-    yielding_allow(demand_exists());
+    yielding_follow_demand();
     bool worked = orders_serve();
     rma_serve();
     if (ghost_settings()->serve_pt2pt) worked |= offload_serve();
@@ -140,7 +140,7 @@ static _Noreturn void live_as_ghost(void)
     pacer_ask_for_prompt_wake_ups();
     yielding_start();
     while (pacer_work(serve_once)) rest();
-    yielding_allow(true);
+    yielding_stop();
     stop_services();
     sessions_close_all();
     mpi.Finalize();

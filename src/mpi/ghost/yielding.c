@@ -1,5 +1,6 @@
 #include "mpi/ghost/yielding.h"
 
+#include "mpi/ghost/demand.h"
 #include "mpi/library.h"
 
 static bool (*set_yielding)(bool); /* returns the former setting */
@@ -11,7 +12,12 @@ void yielding_start(void)
     is_chosen = set_yielding && set_yielding(false);
 }
 
-void yielding_allow(bool allowed)
+void yielding_follow_demand(void)
 {
-    if (is_chosen) set_yielding(allowed);
+    if (is_chosen) set_yielding(demand_exists());
+}
+
+void yielding_stop(void)
+{
+    if (is_chosen) set_yielding(true);
 }

@@ -2,8 +2,8 @@
  * waits for the ghost. Otherwise it hands a rank that computes a whole turn at each poll. */
 #pragma once
 
-#include <stdbool.h>
-
 void yielding_start(void);
-/* Allowing it restores what Open MPI has chosen. */
-void yielding_allow(bool allowed);
+/* Before each poll. */
+void yielding_follow_demand(void);
+/* Restores what Open MPI has chosen. */
+void yielding_stop(void);
