@@ -73,6 +73,12 @@ static struct access *claimant(struct interval *claim)
     return CONTAINER_OF(claim, struct access, claim);
 }
 
+/* One that only may write has had its turn as a reader. */
+static bool keeps_others_waiting(const struct access *access)
+{
+    return access->mode & WRITES || access->command->stage == AWAITING_TURN;
+}
+
 static const struct memory_command *earlier_conflict(const struct access *access)
 {
     const struct replica *other;
@@ -80,14 +86,16 @@ static const struct memory_command *earlier_conflict(const struct access *access
         if (other == access->replica) continue;
         FOR_EACH_OVERLAPPING (each, &other->claims, access->range) {
             const struct access *theirs = claimant(each);
-            if (theirs->command->turn < access->command->turn && (access->mode | theirs->mode) & WRITES)
+            if (theirs->command->turn < access->command->turn && (access->mode | theirs->mode) & WRITES &&
+                keeps_others_waiting(theirs))
                 return theirs->command;
         }
     }
     return NULL;
 }
 
-/* A write is claimed until its end. A read is while it waits, so that later writes cannot starve it. */
+/* What may be written is claimed until its end. A read is while it waits, so that later writes cannot starve
+ * it. */
 static void take_turn(struct memory_command *command)
 {
     static uint64_t last_turn;
@@ -97,7 +105,7 @@ static void take_turn(struct memory_command *command)
         if (access->replica && !earlier) earlier = earlier_conflict(access);
     FOR_EACH_ACCESS (access, command) {
         if (!access->replica) continue;
-        if (!earlier && !(access->mode & WRITES))
+        if (!earlier && !(access->mode & (WRITES | MAY_WRITE)))
             intervals_remove(&access->replica->claims, &access->claim);
         else if (!access->claim.serial)
             intervals_add(&access->replica->claims, &access->claim, access->range);
@@ -305,21 +313,12 @@ bool coherence_promise(struct memory_command *command)
 
 /* ---- The end ---- */
 
-/* Bytes that had no value before have one here now, if they have any. */
-static bool take_possible_write(struct replica *replica, struct range range)
-{
-    bool noted = ranges_add(&replica->unverified, range);
-    FOR_EACH_OUTSIDE (part, &replica->memory->contents.written, range)
-        noted &= replica_take_write(replica, part);
-    if (!noted) replica_assume_write(replica, range);
-    return noted;
-}
-
 static bool take_outcome(const struct access *access, cl_int status, bool was_promised)
 {
     struct replica *replica = access->replica;
     if (status == CL_COMPLETE && access->mode & WRITES) return replica_take_write(replica, access->range);
-    if (status == CL_COMPLETE && access->mode & MAY_WRITE) return take_possible_write(replica, access->range);
+    if (status == CL_COMPLETE && access->mode & MAY_WRITE)
+        return replica_take_possible_write(replica, access->range);
     if (was_promised && access->mode & WRITES) {
         replica_take_write(replica, access->range);
         replica_invalidate(replica, access->range);
@@ -353,8 +352,9 @@ cl_int coherence_settle(struct command *base, cl_int status)
     /* Ahead of need, since what is still unverified when its node dies is lost. */
     FOR_EACH_ACCESS (access, command) {
         struct replica *replica = access->replica;
-        if (replica && replica->unverified.tree && !replica->suspects && replica->memory->contents.handles)
-            verification_start(replica);
+        if (!replica || replica->suspects) continue;
+        ranges_free(&replica->spoilt);
+        if (replica->unverified.tree && replica->memory->contents.handles) verification_start(replica);
     }
     FOR_EACH_ACCESS (access, command) {
         --*access_count(access);

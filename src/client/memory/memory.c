@@ -168,6 +168,7 @@ static struct replica *add_replica(cl_mem memory, struct unit *unit)
         LL_PREPEND(memory->replicas, replica);
     }
     ranges_free(&replica->valid);
+    ranges_free(&replica->spoilt);
     replica->has_room = false;
     capacity_charge(replica, memory_footprint(memory));
     return replica;

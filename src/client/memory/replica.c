@@ -9,6 +9,7 @@ void replica_free(struct replica *replica)
     ranges_free(&replica->valid);
     ranges_free(&replica->unverified);
     ranges_free(&replica->compared);
+    ranges_free(&replica->spoilt);
     free(replica);
 }
 
@@ -89,6 +90,7 @@ void replica_invalidate(struct replica *replica, struct range range)
     if (!ranges_remove(&replica->valid, range)) ranges_free(&replica->valid);
     ranges_remove(&replica->unverified, range);
     ranges_remove(&replica->compared, range);
+    ranges_remove(&replica->spoilt, range);
 }
 
 bool replica_take_write(struct replica *replica, struct range range)
@@ -112,6 +114,19 @@ void replica_assume_write(struct replica *replica, struct range range)
     FOR_EACH_INSIDE (part, &replica->valid, range) replica_take_write(replica, part);
 }
 
+/* Bytes that had no value before have one here now, if they have any. Spoilt ones are like no other copy, so
+ * no digest could tell what the kernel has done to them. */
+bool replica_take_possible_write(struct replica *replica, struct range range)
+{
+    bool noted = ranges_add(&replica->unverified, range);
+    FOR_EACH_OUTSIDE (part, &replica->memory->contents.written, range)
+        noted &= replica_take_write(replica, part);
+    FOR_EACH_INSIDE (part, &replica->spoilt, range)
+        FOR_EACH_OUTSIDE (unreplaced, &replica->valid, part) noted &= replica_take_write(replica, unreplaced);
+    if (!noted) replica_assume_write(replica, range);
+    return noted;
+}
+
 static void assume_possible_writes(struct replica *replica, struct range range)
 {
     FOR_EACH_INSIDE (part, &replica->unverified, range) replica_assume_write(replica, part);
@@ -125,6 +140,14 @@ void replica_give_up_unverified(struct replica *replica)
     ranges_free(&replica->compared);
 }
 
+static void give_way(struct replica *replica, struct range range)
+{
+    FOR_EACH_INSIDE (part, &replica->valid, range) {
+        replica_invalidate(replica, part);
+        if (replica->suspects && !ranges_add(&replica->spoilt, part)) replica_take_write(replica, part);
+    }
+}
+
 void replica_take_damage(struct replica *replica, struct range range)
 {
     const struct replica *other;
@@ -132,6 +155,6 @@ void replica_take_damage(struct replica *replica, struct range range)
     assume_possible_writes(replica, range);
     LL_FOREACH (replica->memory->replicas, other) {
         if (other == replica || !instance_exists(&other->instance)) continue;
-        FOR_EACH_INSIDE (part, &other->valid, range) replica_invalidate(replica, part);
+        FOR_EACH_INSIDE (part, &other->valid, range) give_way(replica, part);
     }
 }

@@ -15,6 +15,7 @@ struct replica {
     struct ranges valid;
     struct ranges unverified;  /* which a kernel may have written through a `const` pointer */
     struct ranges compared;    /* the same, but their verification is under way */
+    struct ranges spoilt;      /* given up after a failure, while such kernels were on their way */
     struct intervals supplies; /* struct supply */
     struct intervals claims;   /* coherence.c's */
     size_t suspects;           /* such kernels that have been planned and have not ended */
@@ -75,6 +76,9 @@ static inline void replica_note_change(const struct replica *replica, struct ran
 bool replica_take_write(struct replica *replica, struct range range);
 /* A write has failed half way. Other copies take the place of this one, where there are any. */
 void replica_take_damage(struct replica *replica, struct range range);
+/* A kernel that may have written through a `const` pointer has succeeded. Returns false when memory has run
+ * out. */
+bool replica_take_possible_write(struct replica *replica, struct range range);
 /* Whatever it has of the range counts as written here. */
 void replica_assume_write(struct replica *replica, struct range range);
 /* The same for all that is unverified or being compared, when that can no longer be checked. */
