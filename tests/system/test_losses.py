@@ -29,6 +29,12 @@ def test_a_move_whose_source_dies_is_taken_from_another_copy(box, closing, name,
     Director(box, [{}] * 3).add_relays(closing, holds=[None, "down"]).play(name, env=way)
 
 
+@WAYS
+def test_a_copy_counts_though_one_of_its_readers_has_failed(box, closing, way):
+    director = Director(box, [{}] * 3).add_relays(closing, holds=[None, "down"])
+    director.play("source_dies_after_a_reader_has_failed", env=way)
+
+
 @pytest.mark.parametrize("name", ["node_dies_under_a_write", "only_copy_dies"])
 def test_a_range_is_lost_only_with_its_last_write(box, name):
     Director(box, [{}] * 2).play(name)

@@ -260,6 +260,7 @@ static cl_int announce_writes(struct memory_command *command)
             noted &= ranges_add(&access->memory->storage->contents.on_devices, access->range);
         if (access->may_change)
             add_writer(&access->memory->storage->contents.writers, command->command.queue);
+        if (replica && access->mode & (WRITES | MAY_WRITE)) replica_expect_write(replica, access->range);
         if (replica && access->mode & MAY_WRITE) replica->suspects++;
         if (replica && access->mode == WRITES && !range_empty(replica_first_missing(replica, access->range)))
             noted &= add_supply(access, SUPPLY_WRITE);
@@ -328,13 +329,6 @@ static bool take_outcome(const struct access *access, cl_int status, bool was_pr
     return true;
 }
 
-/* Once the program has seen the command end, it may write to the sources of unfinished moves. */
-static void distrust_moves(const struct access *access)
-{
-    FOR_EACH_OVERLAPPING (each, &access->replica->supplies, access->range)
-        supply_of(each)->outdated |= supply_of(each)->kind == SUPPLY_MOVE;
-}
-
 cl_int coherence_settle(struct command *base, cl_int status)
 {
     struct memory_command *command = (struct memory_command *)base;
@@ -345,7 +339,7 @@ cl_int coherence_settle(struct command *base, cl_int status)
     FOR_EACH_ACCESS (access, command) {
         if (!access->replica) continue;
         intervals_remove(&access->replica->claims, &access->claim);
-        if (status < 0 && access->mode & READS) distrust_moves(access);
+        if (status < 0 && access->mode & READS) replica_abandon_moves(access->replica, access->range);
         if (was_planned && access->may_change) replica_note_change(access->replica, access->range);
         if (was_planned) noted &= take_outcome(access, status, was_promised);
     }

@@ -39,6 +39,22 @@ void replica_wait_for_copies(const struct replica *replica, struct range range, 
             dependency_add(command, supply_of(each)->command->event, ON_SUCCESS);
 }
 
+void replica_abandon_moves(struct replica *replica, struct range range)
+{
+    FOR_EACH_OVERLAPPING (each, &replica->supplies, range)
+        supply_of(each)->is_abandoned |= supply_of(each)->kind == SUPPLY_MOVE;
+}
+
+void replica_expect_write(const struct replica *replica, struct range range)
+{
+    const struct replica *other;
+    LL_FOREACH (replica->memory->replicas, other) {
+        if (other == replica) continue;
+        FOR_EACH_OVERLAPPING (each, &other->supplies, range)
+            supply_of(each)->outdated |= supply_of(each)->is_abandoned;
+    }
+}
+
 static bool counts(struct interval *interval, bool only_copies)
 {
     return !supply_of(interval)->outdated && (!only_copies || supply_is_copy(supply_of(interval)));

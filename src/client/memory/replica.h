@@ -38,7 +38,8 @@ struct supply {
     struct interval interval;
     struct command *command;
     enum supply_kind kind;
-    bool outdated; /* a write elsewhere has ended since it began, or may run beside it */
+    bool is_abandoned; /* a move whose reader has failed, so that the program may write to its source */
+    bool outdated;     /* a write elsewhere has ended since it began, or may run beside it */
 };
 
 static inline struct supply *supply_of(struct interval *interval)
@@ -59,6 +60,11 @@ void replica_add_supply(struct replica *replica, struct supply *supply, struct c
 void replica_end_copy(struct replica *replica, struct supply *supply, cl_int status);
 /* Has one of our own commands wait for the uploads and moves into a range. */
 void replica_wait_for_copies(const struct replica *replica, struct range range, struct command *command);
+
+/* A command that reads the range has failed. */
+void replica_abandon_moves(struct replica *replica, struct range range);
+/* A command that may write the range has been planned, which no abandoned move holds back. */
+void replica_expect_write(const struct replica *replica, struct range range);
 
 /* The first bytes of `within` that it has or is being sent a copy of. Empty if there are none. */
 struct range replica_first_held(const struct replica *replica, struct range within);

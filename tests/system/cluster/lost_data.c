@@ -65,6 +65,29 @@ SCENARIO(source_dies_under_kernels)
     rig_close();
 }
 
+/* Of two commands that wait for one move, the second fails. The first has still made a copy. */
+SCENARIO(source_dies_after_a_reader_has_failed)
+{
+    cluster_open();
+    cl_mem buffer = new_buffer(MOVED), lost = new_buffer(WORD);
+    cl_command_queue other = NEW(clCreateCommandQueue, cl.context, cl.devices[THIRD], 0);
+    cl_kernel kernel = kernel_of("peek");
+    set_buffer(kernel, 0, lost);
+    set_buffer(kernel, 1, buffer);
+    SET_ARG(kernel, 2, cl_uint, 0);
+    cl_uint *model = scribble(VICTIM, buffer);
+    fill(FIRST, lost, 0, WORD, 1);
+    lose_node(FIRST);
+    cl_event copied = copy_to_buffer(THIRD, buffer, new_buffer(MOVED));
+    OK(clFlush(cl.queues[THIRD]));
+    pause_transfer(VICTIM);
+    expect_refusal(ENQUEUE(clEnqueueTask, other, kernel, NOW));
+    wait_for(copied);
+    lose_node(VICTIM);
+    expect_on(THIRD, buffer, model);
+    rig_close();
+}
+
 SCENARIO(node_dies_under_a_write)
 {
     cluster_open();
