@@ -6,6 +6,7 @@
 #include "mpi/ghost/lifetime.h"
 #include "mpi/progress.h"
 #include "mpi/sockets.h"
+#include "mpi/wildcards.h"
 
 #include <dlfcn.h>
 #include <sys/param.h>
@@ -39,6 +40,7 @@ static int start_with_thread(int *argc, char ***argv, int required, int *provide
     settings_allow_threads("MPI's thread engine", &problem);
     end_job_together(problem.text);
     progress_start();
+    wildcards_start();
     has_thread = true;
     return MPI_SUCCESS;
 }

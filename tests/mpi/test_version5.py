@@ -10,6 +10,7 @@ from sandbox import UNPACKED
 
 PREFIX = UNPACKED.parent / "mpich5"
 NO_COMPILER = {"PATH": "/nowhere"}
+ANY_SOURCE = ["any_source_after_its_message", "any_source_reports_to_its_communicator"]
 
 pytestmark = pytest.mark.skipif(
     not (PREFIX / "bin/mpicc_abi").exists(), reason="needs MPICH 5: run 'scripts/install-dependencies mpi5'"
@@ -46,10 +47,12 @@ def test_the_first_job_builds_and_later_ones_do_not(box, mpi):
 
     behind_a_script = mpi.start("/bin/sh", "-c", f"{program} large_message").succeeds()
     assert passed(behind_a_script) == ["large_message"] and messages(behind_a_script) == []
+    mpi.run(program, *ANY_SOURCE, "any_source_serves_workers", ranks=4, hosts=2)
 
 
 def run_across_hosts(mpi):
-    """A ghost hears from its own node and from another at once."""
+    """Receives from any source, whose message may have come first. A ghost has them too."""
+    mpi.run("thread", *ANY_SOURCE, hosts=2)
     env = ONE_GHOST | {"CSP_ASYNC_MODE": "rma,pt2pt"}
     mpi.run("ghost_rma", "mutual_exclusion", ranks=5, hosts=2, env=env)
     mpi.run("ghost_offload", "ranks_of_one_ghost_get_their_own", ranks=6, hosts=2, env=env)

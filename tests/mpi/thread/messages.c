@@ -48,6 +48,61 @@ SCENARIO(message_from_any_source)
     pass_on(MPI_ANY_SOURCE, LARGE, MPI_INT, 1);
 }
 
+/* The probe returns only once the message is in MPI's hands. */
+static void await_arrival(int tag, MPI_Comm comm)
+{
+    int number = rank;
+    MPI_Send(&number, 1, MPI_INT, next(), tag, comm);
+    MPI_Probe(previous(), tag, comm, MPI_STATUS_IGNORE);
+}
+
+SCENARIO(any_source_after_its_message)
+{
+    MPI_Request request;
+    MPI_Status statuses[2];
+    int numbers[2] = {-1, -1};
+    await_arrival(0, MPI_COMM_WORLD);
+    MPI_Recv(&numbers[0], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &statuses[0]);
+    await_arrival(1, MPI_COMM_WORLD);
+    MPI_Irecv(&numbers[1], 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, &statuses[1]);
+    for (int tag = 0; tag < 2; tag++) {
+        CHECK_EQUAL(numbers[tag], previous());
+        CHECK_EQUAL(statuses[tag].MPI_SOURCE, previous());
+        CHECK_EQUAL(statuses[tag].MPI_TAG, tag);
+    }
+}
+
+/* Requests come before, while and after their receive is posted. */
+SCENARIO(any_source_serves_workers)
+{
+    enum { TASKS = 300 };
+    for (int i = 0; rank == 0 && i < TASKS * (size - 1); i++) {
+        MPI_Request request;
+        int worker = -1;
+        MPI_Irecv(&worker, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Send(&worker, 1, MPI_INT, worker, 1, MPI_COMM_WORLD);
+    }
+    for (int i = 0; rank > 0 && i < TASKS; i++) {
+        int answer = -1;
+        MPI_Sendrecv(&rank, 1, MPI_INT, 0, 0, &answer, 1, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(answer, rank);
+    }
+}
+
+SCENARIO(any_source_reports_to_its_communicator)
+{
+    MPI_Comm comm;
+    int class;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    await_arrival(0, comm);
+    MPI_Error_class(MPI_Recv(&class, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE), &class);
+    CHECK_EQUAL(class, MPI_ERR_TRUNCATE);
+    MPI_Comm_free(&comm);
+}
+
 SCENARIO(strided_message)
 {
     MPI_Datatype every_other;
