@@ -73,12 +73,6 @@ static struct access *claimant(struct interval *claim)
     return CONTAINER_OF(claim, struct access, claim);
 }
 
-/* One that only may write has had its turn as a reader. */
-static bool keeps_others_waiting(const struct access *access)
-{
-    return access->mode & WRITES || access->command->stage == AWAITING_TURN;
-}
-
 static const struct memory_command *earlier_conflict(const struct access *access)
 {
     const struct replica *other;
@@ -86,16 +80,14 @@ static const struct memory_command *earlier_conflict(const struct access *access
         if (other == access->replica) continue;
         FOR_EACH_OVERLAPPING (each, &other->claims, access->range) {
             const struct access *theirs = claimant(each);
-            if (theirs->command->turn < access->command->turn && (access->mode | theirs->mode) & WRITES &&
-                keeps_others_waiting(theirs))
+            if (theirs->command->turn < access->command->turn && (access->mode | theirs->mode) & WRITES)
                 return theirs->command;
         }
     }
     return NULL;
 }
 
-/* What may be written is claimed until its end. A read is while it waits, so that later writes cannot starve
- * it. */
+/* A write is claimed until its end. A read is while it waits, so that later writes cannot starve it. */
 static void take_turn(struct memory_command *command)
 {
     static uint64_t last_turn;
@@ -105,7 +97,7 @@ static void take_turn(struct memory_command *command)
         if (access->replica && !earlier) earlier = earlier_conflict(access);
     FOR_EACH_ACCESS (access, command) {
         if (!access->replica) continue;
-        if (!earlier && !(access->mode & (WRITES | MAY_WRITE)))
+        if (!earlier && !(access->mode & WRITES))
             intervals_remove(&access->replica->claims, &access->claim);
         else if (!access->claim.serial)
             intervals_add(&access->replica->claims, &access->claim, access->range);
@@ -164,9 +156,9 @@ static cl_int fetch_part(struct replica *to, struct range *missing, const struct
 }
 
 /* A delivery must not land on top of a write that was planned while the unit still had those bytes. */
-static bool defer_to_own_writes(const struct access *access, struct range missing)
+static bool defer_to_writer(const struct access *access, const struct intervals *claims, struct range missing)
 {
-    FOR_EACH_OVERLAPPING (each, &access->replica->claims, missing) {
+    FOR_EACH_OVERLAPPING (each, claims, missing) {
         const struct memory_command *writer = claimant(each)->command;
         if (writer->stage < PLANNED) continue;
         command_defer(&access->command->command, writer->command.event);
@@ -180,7 +172,9 @@ static cl_int fetch(const struct access *access)
     struct command *command = &access->command->command;
     struct range rest = access->range;
     for (struct range missing; !range_empty(missing = replica_first_missing(access->replica, rest));) {
-        if (defer_to_own_writes(access, missing)) break;
+        if (defer_to_writer(access, &access->replica->claims, missing) ||
+            defer_to_writer(access, &access->replica->suspects, missing))
+            break;
         TRY(fetch_part(access->replica, &missing, command));
         window_count_delivery(command, range_size(missing));
         rest.start = missing.end;
@@ -232,7 +226,7 @@ static void withdraw(struct memory_command *command)
         if (access->may_change && command->stage >= PLANNED)
             access->memory->storage->contents.writers.count--;
         if (access->replica && access->mode & MAY_WRITE && command->stage >= PLANNED)
-            access->replica->suspects--;
+            intervals_remove(&access->replica->suspects, &access->claim);
     }
     if (command->stage >= PLANNED) command->stage = VERIFIED;
 }
@@ -261,7 +255,8 @@ static cl_int announce_writes(struct memory_command *command)
         if (access->may_change)
             add_writer(&access->memory->storage->contents.writers, command->command.queue);
         if (replica && access->mode & (WRITES | MAY_WRITE)) replica_expect_write(replica, access->range);
-        if (replica && access->mode & MAY_WRITE) replica->suspects++;
+        if (replica && access->mode & MAY_WRITE)
+            intervals_add(&replica->suspects, &access->claim, access->range);
         if (replica && access->mode == WRITES && !range_empty(replica_first_missing(replica, access->range)))
             noted &= add_supply(access, SUPPLY_WRITE);
     }
@@ -346,7 +341,7 @@ cl_int coherence_settle(struct command *base, cl_int status)
     /* Ahead of need, since what is still unverified when its node dies is lost. */
     FOR_EACH_ACCESS (access, command) {
         struct replica *replica = access->replica;
-        if (!replica || replica->suspects) continue;
+        if (!replica || replica->suspects.root) continue;
         ranges_free(&replica->spoilt);
         if (replica->unverified.tree && replica->memory->contents.handles) verification_start(replica);
     }

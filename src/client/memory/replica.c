@@ -160,7 +160,7 @@ static void give_way(struct replica *replica, struct range range)
 {
     FOR_EACH_INSIDE (part, &replica->valid, range) {
         replica_invalidate(replica, part);
-        if (replica->suspects && !ranges_add(&replica->spoilt, part)) replica_take_write(replica, part);
+        if (replica->suspects.root && !ranges_add(&replica->spoilt, part)) replica_take_write(replica, part);
     }
 }
 

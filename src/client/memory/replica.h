@@ -18,7 +18,7 @@ struct replica {
     struct ranges spoilt;      /* given up after a failure, while such kernels were on their way */
     struct intervals supplies; /* struct supply */
     struct intervals claims;   /* coherence.c's */
-    size_t suspects;           /* such kernels that have been planned and have not ended */
+    struct intervals suspects; /* the claims of such kernels that have been planned and have not ended */
     size_t charged;            /* capacity.c's */
     bool is_irreplaceable;     /* its unit counts it so */
     bool was_doubted;          /* whether there is room for it */

@@ -143,7 +143,7 @@ static bool compare(struct replica *suspect, struct replica *witness, struct ran
         if (known) comparison->digests[WITNESS] = u64s_at(known->value, 0);
         comparison->version = verification->version;
         comparison->is_disputed =
-            !known && (witness->suspects || ranges_overlap(&witness->unverified, range));
+            !known && (witness->suspects.root || ranges_overlap(&witness->unverified, range));
         intervals_add(&verification->comparisons, &comparison->interval, range);
         if (!start_digest(comparison, suspect, SUSPECT) ||
             !(known || start_digest(comparison, witness, WITNESS)))
@@ -163,7 +163,7 @@ static struct replica *find_witness(const struct replica *suspect, struct range 
     LL_FOREACH (suspect->memory->replicas, other) {
         if (other == suspect || !instance_exists(&other->instance)) continue;
         struct range held = replica_first_held(other, *range);
-        bool is_clean = !other->suspects && !ranges_overlap(&other->unverified, held);
+        bool is_clean = !other->suspects.root && !ranges_overlap(&other->unverified, held);
         if (range_empty(held) ||
             (best && (held.start > best_range.start || (held.start == best_range.start && !is_clean))))
             continue;
