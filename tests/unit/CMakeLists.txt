@@ -14,11 +14,11 @@ target_sources(unit_late_callbacks PRIVATE ${PROJECT_SOURCE_DIR}/src/server/work
 target_link_options(unit_late_callbacks PRIVATE LINKER:--wrap=clock_gettime)
 target_sources(unit_layout PRIVATE scratch.c ${PROJECT_SOURCE_DIR}/src/server/worker/programs/layout.c)
 target_link_options(unit_meter PRIVATE LINKER:--wrap=clock_gettime)
-target_sources(unit_node_list PRIVATE scratch.c)
-target_link_libraries(unit_node_list PRIVATE yonder_client)
-target_link_libraries(unit_spirv PRIVATE yonder_client)
-target_sources(unit_store PRIVATE scratch.c)
-target_link_libraries(unit_store PRIVATE yonder_client)
+# Each link of the whole client optimises it anew.
+set(client ${PROJECT_SOURCE_DIR}/src/client)
+target_sources(unit_node_list PRIVATE scratch.c ${client}/session/node_list.c)
+target_sources(unit_spirv PRIVATE ${client}/program/spirv.c)
+target_sources(unit_store PRIVATE scratch.c ${client}/program/store.c)
 target_link_libraries(unit_read_only PRIVATE yonder_client)
 
 target_sources(unit_carriers PRIVATE carriers/pair.c carriers/shm.c)
