@@ -69,10 +69,8 @@ static cl_mem fail_ahead_of_a_write(void)
 /* A worker that has seen the failure in time does not run the follower. */
 static cl_uint word_after_the_follower(void)
 {
-    cl_int status = CL_QUEUED;
     FAILS(CL_OUT_OF_RESOURCES, clFinish(cl.queues[1]));
-    OK(clGetEventInfo(following, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
-    return status == CL_COMPLETE ? 2 : 1;
+    return status_of(following) == CL_COMPLETE ? 2 : 1;
 }
 
 SCENARIO(write_behind_a_failure)
